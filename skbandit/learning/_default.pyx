@@ -24,6 +24,10 @@ cdef double INEXPLICABLE = 1e-4
 cdef double GREED = 9
 cdef double TAGGER_GREED = 0.3
 cdef double TAGGER_ENTROPY_BONUS = 0.03
+# A tagger's logged outputs were drawn from the averaged weights, and without greed. So it learns
+# near that average, and under scores that are flatter than those that showed the outputs.
+cdef double LOGGED_SHARE_OF_AVERAGE = 0.9
+cdef double LOGGED_GREED = 1
 # These two fade with the root of the rounds.
 cdef double UNIFORM_SHARE = 0.3
 cdef double UNIFORM_PULL = 2
@@ -65,6 +69,9 @@ cdef class Default(BanditRule):
             self.explorer.attach(state)
         return self.baseline.attach(state, "baseline")
 
+    cdef double share_of_average(self) noexcept nogil:
+        return LOGGED_SHARE_OF_AVERAGE * (self.is_chain and self.judge.is_log)
+
     cdef int learn(self) except -1 nogil:
         cdef Evidence evidence
         cdef Py_ssize_t n = self.structure.n_parts
@@ -80,9 +87,10 @@ cdef class Default(BanditRule):
         if self.is_chain and not (is_probe or self.judge.is_log):
             bonus = self.explorer.count(evidence.shown)
 
-        evidence.scores, evidence.scale = self.scores, self.scale
-        evidence.log_z = self.structure.infer(self.scores, self.scale)
-        evidence.log_prob = self.log_prob(evidence.shown, evidence.log_z)
+        self.assess(&evidence)
+        cdef double importance = self.tempered_importance(evidence.log_prob)
+        if self.is_chain and self.judge.is_log and evidence.answer.token_losses == NULL:
+            self.flatten(&evidence)
         evidence.marginals = self.spare.reserve(n)
         self.structure.marginals(self.spare.data)
         self.remember(&evidence, is_probe)
@@ -92,7 +100,8 @@ cdef class Default(BanditRule):
 
         cdef double trust = self.trace(&evidence, one_answer)
         cdef double share = 1 - trust * (1 - self.tracer.leaves(self.recent.loss))
-        cdef double weight = GRADIENT_WEIGHT * share * self.advantage(&evidence, is_probe)
+        cdef double advantage = importance * self.advantage(&evidence, is_probe)
+        cdef double weight = GRADIENT_WEIGHT * share * advantage
         if weight < 0:
             # A label is not blamed for the extra failures that its bonus brought about.
             weight *= exp(-max(0.0, bonus - 1))
@@ -108,6 +117,27 @@ cdef class Default(BanditRule):
         elif self.is_choice and not self.judge.is_log:
             return self.thin()
         return MOVE
+
+    cdef int assess(self, Evidence* evidence) except -1 nogil:
+        """Prepare the model's distribution, and find the shown output's place in it."""
+        evidence.scores, evidence.scale = self.scores, self.scale
+        evidence.log_z = self.structure.infer(self.scores, self.scale)
+        evidence.log_prob = self.log_prob(evidence.shown, evidence.log_z)
+        return 0
+
+    cdef int flatten(self, Evidence* evidence) except -1 nogil:
+        """Take the distribution that showed a logged output for a greedy one."""
+        cdef double greed = 1 + LOGGED_GREED * self.skill() * (1 - self.faith())
+        if greed > 1:
+            self.scale /= greed
+            self.assess(evidence)
+        return 0
+
+    cdef double tempered_importance(self, double log_prob) noexcept nogil:
+        if self.is_chain:
+            # A sequence's ratio is a product over its tokens, too wild to carry the whole step.
+            return sqrt(self.importance(log_prob, LARGEST_IMPORTANCE * LARGEST_IMPORTANCE))
+        return self.importance(log_prob, LARGEST_IMPORTANCE)
 
     cdef int thin(self) noexcept nogil:
         """Take a small step only now and then, enlarged to keep its mean: most steps are small."""
@@ -193,10 +223,7 @@ cdef class Default(BanditRule):
                 TAGGER_ENTROPY_BONUS * self.skill() * (1 - self.faith())
                 * (self.recent.log_prob - evidence.log_prob)
             )
-        if self.is_chain and not self.has_loss_model:
-            # A sequence's ratio is a product over its tokens, too wild to carry the whole step.
-            return advantage * sqrt(self.importance(evidence.log_prob, LARGEST_IMPORTANCE ** 2))
-        return advantage * self.importance(evidence.log_prob, LARGEST_IMPORTANCE)
+        return advantage
 
     cdef int pull_to_uniform(self, double strength) except -1 nogil:
         """A log barrier: unlike an entropy bonus, it also revives an option that has died out."""

@@ -177,6 +177,7 @@ cdef class Loop:
         return 0
 
     cdef int prepare(self, Py_ssize_t i, double rounds) except -1 nogil:
+        self.optimizer.look(self.rule.share_of_average())
         cdef double size = self.optimizer.current.fill(self.structure, self.scores)
         if not size < LARGEST_SCORE * self.structure.n_parts:
             self.optimizer.refuse_divergence()

@@ -30,13 +30,13 @@ cdef class Optimizer:
     cdef readonly Linear current
 
     cdef int attach(self, state) except -1
+    cdef void look(self, double share_of_average) noexcept nogil
     cdef double rate(self) noexcept nogil
     cdef int step(self, Structure structure, double* coefs, double weight) except -1 nogil
     cdef int move(self, Structure structure, double* coefs, double rate) except -1 nogil
     cdef double reach(self, Structure structure) noexcept nogil
     cdef void decay(self, double rate) noexcept nogil
     cdef void fold_scale(self) noexcept nogil
-    cdef void refresh(self) noexcept nogil
     cdef int refuse_divergence(self) except -1 nogil
 
 

@@ -74,7 +74,6 @@ cdef class Optimizer:
         if state.tables is not self.tables:
             self.attach(state)
             self.tables, self.vectors = state.tables, state.vectors
-            self.refresh()
         self.size = state.n_rows * self.stride
 
     cdef int attach(self, state) except -1:
@@ -82,8 +81,19 @@ cdef class Optimizer:
         self.stride, self.clock = weights.shape[1], _clock(state)
         self.base, self.current = doubles(weights, 0), Linear(weights)
         if self.average:
-            self.lag = doubles(state.table("lag", self.stride), weights.size)
+            lag = state.table("lag", self.stride)
+            self.lag, self.current = doubles(lag, weights.size), Linear(weights, lag)
         return 0
+
+    cdef void look(self, double share_of_average) noexcept nogil:
+        """Make ``current`` score with the weights as they are now, or part way to their average."""
+        cdef Clock* clock = self.clock
+        self.current.weights.a, self.current.weights.b = clock.scale, clock.drift
+        if share_of_average and clock.summed_weight > 0:
+            self.current.weights.b = -share_of_average / clock.summed_weight
+            self.current.weights.a -= (
+                share_of_average * clock.scale + self.current.weights.b * clock.summed_scale
+            )
 
     cdef double rate(self) noexcept nogil:
         """The rate of the step to come."""
@@ -113,7 +123,6 @@ cdef class Optimizer:
             share = pow(self.clock.steps, self.average_power)
             self.clock.summed_scale += share * self.clock.scale
             self.clock.summed_weight += share
-        self.refresh()
         return 0
 
     cdef double reach(self, Structure structure) noexcept nogil:
@@ -138,9 +147,6 @@ cdef class Optimizer:
             self.clock.summed_scale = 0
         vector.rescale(self.base, self.base, self.clock.scale, self.size)
         self.clock.scale = 1
-
-    cdef void refresh(self) noexcept nogil:
-        self.current.weights.a, self.current.weights.b = self.clock.scale, self.clock.drift
 
     cdef int refuse_divergence(self) except -1 nogil:
         with gil:

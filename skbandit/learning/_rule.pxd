@@ -28,6 +28,7 @@ cdef class Rule:
     cdef Ints first, second
 
     cdef int attach(self, state) except -1
+    cdef double share_of_average(self) noexcept nogil
     cdef int play(self) except -1 nogil
 
     cdef int show(self, Output* shown) except -1 nogil

@@ -20,6 +20,10 @@ cdef class Rule:
         """Point at whatever the rule remembers, which lives in the state's vectors."""
         return 0
 
+    cdef double share_of_average(self) noexcept nogil:
+        """How far from the current weights toward their average the item is to be scored."""
+        return 0
+
     cdef int play(self) except -1 nogil:
         raise NotImplementedError
 
