@@ -107,7 +107,7 @@ TASKS = {
         },
         retuned={
             "expected_loss": {"learning_rate": 3e-3, "max_rounds": 3 * MILLION},
-            "pairwise": {"learning_rate": 1e-6, "max_rounds": 300_000},
+            "pairwise": {"pair_sampling": "independent"},
         },
     ),
     "ocr": Task(
@@ -127,7 +127,7 @@ TASKS = {
         max_rounds=40 * MILLION,
         retuned={
             "expected_loss": {"centre": True, "max_rounds": 5 * MILLION},
-            "pairwise": {"centre": True, "learning_rate": 1e-5, "max_rounds": MILLION // 2},
+            "pairwise": {"centre": True, "pair_sampling": "independent", "max_rounds": 5 * MILLION},
         },
     ),
 }

@@ -34,7 +34,8 @@ def print_tables(tasks: list[str], results: Results) -> None:
         print(f"\n{task.title}\n")
         print(f"| Learner | Test {measure} | Paper | Rounds | Paper | To match Alg. 2 | Seeds |")
         print("|---|---|---|---|---|---|---|")
-        rival = [min(run["curve"]) for run in results[name, "pairwise"]]
+        pairwise = results.get((name, "pairwise_retuned")) or results[name, "pairwise"]
+        rival = [min(run["curve"]) for run in pairwise]
         for learner, title in LEARNERS.items():
             if not (runs := results.get((name, learner))):
                 continue

@@ -216,6 +216,7 @@ def test_bad_parameters(settings, message):
     [
         {"clip": 0.1},
         {"pair_loss": "graded"},
+        {"pair_sampling": "independent"},
         {"epoch_size": 5},
         {"objective": "pairwise", "loss_model": "hamming"},
     ],

@@ -1,5 +1,7 @@
 """What ``objective="auto"`` promises on data that nobody tuned it for."""
 
+import pickle
+
 import numpy as np
 import pytest
 from scipy import sparse
@@ -130,3 +132,48 @@ def test_forgetting_follows_a_change_of_the_best_arm():
 
     assert after_change(1e-3) == [3, 2, 1, 0]
     assert after_change(0) != [3, 2, 1, 0]
+
+
+def hard_and_easy_lists(n_lists, seed):
+    """The first feature makes a candidate a little better; the list itself decides the rest."""
+    random = np.random.default_rng(seed)
+    X = list(random.normal(size=(n_lists, 10, 20)))
+    return X, [random.uniform(0.1, 0.9) - 0.005 * features[:, 0] for features in X]
+
+
+def test_a_ranker_tells_its_own_merit_from_that_of_an_input_that_comes_again():
+    X, y = hard_and_easy_lists(100, seed=0)
+    coef = BanditReranker(max_rounds=3000, random_state=0).fit(X, y).coef_
+    assert coef[0] > 0.9 * np.linalg.norm(coef)
+
+
+def test_what_is_known_of_inputs_stays_bounded():
+    model, random = BanditReranker(random_state=0), np.random.default_rng(0)
+    sizes = []
+    for _ in range(4):
+        model.partial_fit(list(random.normal(size=(70_000, 2, 1))), [0] * 70_000)
+        sizes.append(len(pickle.dumps(model)))
+    assert sizes[0] == sizes[-1] < 7e6
+
+
+@pytest.mark.parametrize("settings", [{}, {"optimizer": "sgd"}, {"momentum": 0.9}])
+def test_the_scale_of_a_rankers_warm_start_makes_no_difference(settings):
+    X, y = hard_and_easy_lists(50, seed=0)
+    init = np.random.default_rng(1).normal(size=20)
+    small, large = (
+        BanditReranker(init=size * init, max_rounds=100, random_state=0, **settings).fit(X, y).coef_
+        for size in (1e-4, 1e4)
+    )
+    np.testing.assert_allclose(small, large, atol=1e-3)
+
+
+def test_a_temperature_keeps_the_scale_of_a_warm_start():
+    X, y = hard_and_easy_lists(50, seed=0)
+    model = BanditReranker(init=np.full(20, 1e4), temperature=1, max_rounds=100).fit(X, y)
+    np.testing.assert_allclose(model.coef_, 1e4, rtol=0.01)
+
+
+def test_a_warm_start_under_which_all_candidates_tie_is_left_alone():
+    X, y = [np.array([[1.0, 0], [1, 1]])], [[1, 0]]
+    model = BanditReranker(init=[5, 0], random_state=0).partial_fit(X, y)
+    assert model.coef_[0] == pytest.approx(5)

@@ -8,7 +8,7 @@ from enumeration import FORBIDDEN, candidates, chain, multiclass
 from numpy.testing import assert_allclose, assert_array_equal
 from toys import BANDITS
 
-from skbandit import logged, logged_pairs
+from skbandit import BanditClassifier, logged, logged_pairs
 
 CASES = {
     "multiclass": multiclass(3),
@@ -83,6 +83,22 @@ def test_pairwise(case, pair_loss):
     updates = live_updates(case, w, len(p) ** 2, objective="pairwise", pair_loss=pair_loss)
     expected = sum(p[i] * q[j] * update for (i, j), update in updates.items())
     assert_allclose(expected, -gradient(objective, w), atol=1e-8)
+
+
+@every_structure
+def test_pairwise_with_independent_outputs(case):
+    w, losses = case.random_weights(size=0.1), losses_of(case)
+    settings = {"objective": "pairwise", "pair_sampling": "independent"}
+    for (i, j), update in live_updates(case, w, len(losses) ** 2, **settings).items():
+        assert_allclose(update, (losses[i] > losses[j]) * (case.phi[j] - case.phi[i]), atol=1e-12)
+
+
+@pytest.mark.parametrize(("pair_sampling", "second"), [("opposite", 0), ("independent", 1)])
+def test_where_the_second_output_of_a_pair_comes_from(pair_sampling, second):
+    model = BanditClassifier(
+        objective="pairwise", pair_sampling=pair_sampling, classes=[0, 1], init=[[0], [50]]
+    )
+    assert_array_equal(model.sample_pairs(np.ones((20, 1))), [[1] * 20, [second] * 20])
 
 
 @pytest.mark.parametrize("clip", [0.01, 0.4, 1])

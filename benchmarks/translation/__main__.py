@@ -14,7 +14,6 @@ from benchmarks.translation.systems import Setting, dev_curve, lattice_setting, 
 
 SEEDS = (0, 1, 2)
 ROWS = {"nbest": nbest_setting, "lattices": lattice_setting}
-TUNING_PASSES = 5
 
 
 def run(setting: Setting, learner: str, parameters: dict[str, Any], seed: int) -> Run:
@@ -32,11 +31,9 @@ def assess(model: Any, setting: Setting, curve: Any = None, seconds: float = 0) 
 
 def tune(setting: Setting, learner: str, chosen: dict[str, Any]) -> None:
     """Print the best dev BLEU of the chosen step and of its neighbours."""
-    for name, factor in product(
-        chosen.keys() & {"learning_rate", "C", "scale"}, (0.1, 0.3, 1, 3, 10)
-    ):
+    for name, factor in product(chosen.keys() & {"learning_rate", "C"}, (0.3, 1, 3)):
         step = factor * chosen[name]
-        model = adapt(setting, learner, chosen | {name: step}, SEEDS[0], TUNING_PASSES)
+        model = adapt(setting, learner, chosen | {name: step}, SEEDS[0])
         print(f"{learner}, {name}={step:.1g}: {100 * (1 - dev_curve(model)[1].min()):.2f}")
 
 

@@ -5,8 +5,7 @@ from typing import Any
 from benchmarks.translation.systems import Setting
 from skbandit import MERT, StructuredMIRA
 
-MAX_PASSES = 20
-VALIDATIONS_PER_PASS = 2
+MAX_PASSES = 60
 
 # The steps are chosen on the dev set, as --tune does; the rest is the paper's Table 1.
 SETTINGS: dict[str, dict[str, dict[str, Any]]] = {
@@ -29,8 +28,6 @@ SETTINGS: dict[str, dict[str, dict[str, Any]]] = {
         "pairwise": {"learning_rate": 1e-3},
         "cross_entropy": {"learning_rate": 1e-5, "alpha": 1e-6, "clip": 5e-3},
         "default": {},
-        # MIRA leaves large weights, under which little is explored.
-        "default_scaled": {"scale": 0.4},
     },
 }
 TITLES = {
@@ -39,28 +36,19 @@ TITLES = {
     "pairwise": "Algorithm 2, pairwise",
     "cross_entropy": "Algorithm 3, cross-entropy",
     "default": "default",
-    "default_scaled": "default, from 0.4 times the weights",
 }
 
 
-def adapt(
-    setting: Setting, learner: str, parameters: dict[str, Any], seed: int, passes: int | None = None
-) -> Any:
+def adapt(setting: Setting, learner: str, parameters: dict[str, Any], seed: int) -> Any:
     """Fit a learner on the news from the out-of-domain weights, stopping on the dev set."""
-    parameters = dict(parameters, random_state=seed)
-    scale = parameters.pop("scale", 1)
-    parameters["init"] = {name: scale * weight for name, weight in setting.out_of_domain.items()}
+    parameters = dict(parameters, init=setting.out_of_domain, random_state=seed)
     (X, y), (X_dev, y_dev) = setting.data.train, setting.data.dev
     if learner == "full" and "C" not in parameters:
         return MERT(n_restarts=0, **parameters).fit(X, y)
     parameters |= {"early_stopping": True, "n_iter_no_change": None}
     if learner == "full":
-        model = StructuredMIRA(max_iter=passes or MAX_PASSES, **parameters)
+        model = StructuredMIRA(max_iter=MAX_PASSES, **parameters)
     else:
-        model = setting.bandit(
-            objective="auto" if learner.startswith("default") else learner,
-            max_iter=passes or MAX_PASSES,
-            validation_interval=len(X) // VALIDATIONS_PER_PASS,
-            **parameters,
-        )
+        objective = "auto" if learner == "default" else learner
+        model = setting.bandit(objective=objective, max_iter=MAX_PASSES, **parameters)
     return model.fit(X, y, X_dev=X_dev, y_dev=y_dev)

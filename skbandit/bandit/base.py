@@ -40,6 +40,7 @@ class BanditModel(OnlineModel):
         "max_importance": ["auto", POSITIVE],
         "objective": ["auto", "expected_loss", "pairwise", "cross_entropy"],
         "pair_loss": ["binary", "graded"],
+        "pair_sampling": ["opposite", "independent"],
         "preference_fn": [None, CALLABLE],
         "pull": [number(0)],
     }
@@ -63,6 +64,7 @@ class BanditModel(OnlineModel):
     epoch_size: int | None = None
     clip: float | str | None = "auto"
     pair_loss: str = "binary"
+    pair_sampling: str = "opposite"
     pull: float = 0.2
     max_importance: float | str = "auto"
     doubly_robust: bool = False
@@ -186,6 +188,8 @@ class BanditModel(OnlineModel):
             self._passed = passed
         if passes and not (isinstance(judge, Log) and self.objective == "auto"):
             offline.warn_if_set(self, "fit, except on a log of losses with objective='auto'")
+        elif not passes and self._engine is None and not self._n_fit_rows:
+            offline.warn_if_set(self, "partial_fit")
         if compares:
             return Lesson(judge, RuleKey("choices"))
         loss_model = measure if self.loss_model == "auto" else self.loss_model
@@ -282,7 +286,7 @@ class BanditModel(OnlineModel):
 
         They are plausible, look different unless the row has only one output, and are on random
         sides. With ``objective="pairwise"`` they are the paper's: ``a`` from the model and ``b``
-        from its negation. Pass the choices to ``logged_pairs``.
+        as ``pair_sampling`` says. Pass the choices to ``logged_pairs``.
 
         Parameters
         ----------
@@ -298,7 +302,8 @@ class BanditModel(OnlineModel):
         batch = self._encode_to_show(X, allowed)
         self._task.prepare_pairs(batch)
         seed, stream = self._draws.take(len(batch), random_state)
-        pair = self._inference(batch).sample_pairs(seed, stream, self.objective == "pairwise")
+        sign = settings.rival_sign(self) if self.objective == "pairwise" else 0
+        pair = self._inference(batch).sample_pairs(seed, stream, sign)
         shown = tuple(self._task.decode_all(batch, indices) for indices in pair)
         return (*shown, *map(self._task.export_indices, pair)) if return_index else shown
 

@@ -22,7 +22,8 @@ n_features : int, default=None
     Hash named features into this many columns. By default they get a vocabulary that grows.
 init : fitted model, array or dict, default=None
     The weights to start from: a model's, matched by feature name and label; an array shaped like
-    ``coef_``; or a dict from feature name, or (feature name, label), to weight.
+    ``coef_``; or a dict from feature name, or (feature name, label), to weight. The default rule
+    rescales a reranker's or decoder's as it starts to learn, unless ``temperature`` is set.
 max_iter : int, default=10
     The passes that ``fit`` makes.
 max_rounds : int, default=None
@@ -51,6 +52,9 @@ clip : float, None or "auto", default="auto"
     The paper's k, for ``"cross_entropy"``. ``"auto"`` is 0.01; 0 or ``None`` turns it off.
 pair_loss : {"binary", "graded"}, default="binary"
     For ``"pairwise"``: a misordered pair costs 1, or the difference between its losses.
+pair_sampling : {"opposite", "independent"}, default="opposite"
+    For ``"pairwise"``: the second output comes from the negated model, as the paper prints it, or
+    from the model itself, with which sequences are learned far better.
 pull : float, default=0.2
     For ``fit`` on a log: the strength of the pull toward the logger's better outputs.
 max_importance : float or "auto", default="auto"

@@ -14,7 +14,7 @@ from skbandit.learning.tracers import make_tracer
 
 # AdaGrad's rate is the objective's times the structure's.
 _RATES = {"auto": 1.0, "expected_loss": 1.0, "pairwise": 0.2, "cross_entropy": 0.5}
-_RATE_FACTORS = {"multiclass": 0.6, "chain": 1.0, "candidates": 0.7, "hypergraph": 0.3}
+_RATE_FACTORS = {"multiclass": 0.6, "chain": 1.0, "candidates": 0.7, "hypergraph": 0.5}
 # Having no baseline, the paper's rules give a chain gradients that are nearly all noise.
 _CHAIN_DAMPING = 0.005
 # A tagger meets each logged rating again and again, and at the full rate learns its noise.
@@ -36,7 +36,7 @@ class RuleKey(NamedTuple):
 
 def make_rule(model: Any, key: RuleKey) -> Rule:
     if model.objective == "pairwise":
-        return Pairwise(graded=model.pair_loss == "graded")
+        return Pairwise(model.pair_loss == "graded", rival_sign(model))
     if model.objective == "cross_entropy":
         return CrossEntropy(_CLIP if model.clip == "auto" else model.clip or 0)
     if key.feedback == "choices":
@@ -45,10 +45,17 @@ def make_rule(model: Any, key: RuleKey) -> Rule:
         return ExpectedLoss()
     classes = getattr(model._task, "classes", [])
     tracer = make_tracer(key.loss_model, classes)
-    rule = Default(tracer, len(classes))
+    # A ranker's weights come at any scale, unless a temperature says how to read them.
+    calibrates = not classes and model.init is not None and model.temperature is None
+    rule = Default(tracer, len(classes), calibrates and key.plan is None)
     if key.plan is not None:
         return make_offline_rule(model, key.plan, rule, tracer is not None)
     return rule
+
+
+def rival_sign(model: Any) -> int:
+    """What multiplies the scores for the second output of the paper's pair."""
+    return -1 if model.pair_sampling == "opposite" else 1
 
 
 def make_optimizer(model: Any) -> Optimizer:
@@ -92,6 +99,7 @@ def warn_of_ignored(model: Any) -> None:
     needs = {
         "clip": (model.clip != "auto", model.objective == "cross_entropy"),
         "pair_loss": (model.pair_loss != "binary", model.objective == "pairwise"),
+        "pair_sampling": (model.pair_sampling != "opposite", model.objective == "pairwise"),
         "loss_model": (model.loss_model not in ("auto", None), model.objective == "auto"),
     }
     for name, (is_set, is_used) in needs.items():

@@ -8,5 +8,6 @@ cdef class Baseline:
     cdef int attach(self, state, name) except -1
     cdef double predict(self, const double* features) noexcept nogil
     cdef double update(self, double* features, double loss, double window) noexcept nogil
-    cdef double mean_loss(self) noexcept nogil
-    cdef double noise(self) noexcept nogil
+    cdef double advantage(
+        self, double* features, double heed, double loss, double window
+    ) noexcept nogil

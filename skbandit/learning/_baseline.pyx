@@ -60,9 +60,16 @@ cdef class Baseline:
                 self.slopes[j] = left / (row[j] * (1 + 2 * n * share))
         return expected
 
-    cdef double mean_loss(self) noexcept nogil:
-        return self.means[self.size]
+    cdef double advantage(
+        self, double* features, double heed, double loss, double window
+    ) noexcept nogil:
+        """``update``, and by how many typical errors the loss was lower than expected.
 
-    cdef double noise(self) noexcept nogil:
-        """The root mean square of recent errors."""
-        return sqrt(self.totals[SQUARED_ERROR])
+        The first feature's effect on what is expected counts only for the share ``heed``.
+        """
+        cdef double first = features[0]
+        features[0] = self.means[0]
+        cdef double without = self.predict(features)
+        features[0] = first
+        cdef double expected = heed * self.update(features, loss, window) + (1 - heed) * without
+        return (expected - loss) / (sqrt(self.totals[SQUARED_ERROR]) + 1e-6)

@@ -7,7 +7,9 @@ from skbandit._native.buffers cimport doubles
 from skbandit._native.kernels cimport vector
 from skbandit._native.random cimport uniform
 from skbandit.learning._baseline cimport Baseline
+from skbandit.learning._calibration cimport Calibration
 from skbandit.learning._explorer cimport LabelExplorer
+from skbandit.learning._inputs cimport Acquaintance, KnownInputs
 from skbandit.learning._recent cimport Recent, follow, one_right_answer, ramp
 from skbandit.learning._rule cimport MOVE, STAY, UNANSWERED, BanditRule
 from skbandit.learning._tracers cimport Evidence, Tracer
@@ -34,6 +36,10 @@ cdef double UNIFORM_PULL = 2
 # Among many classes the likelihood blames a wrong one so little that it would be tried again.
 cdef double LEAST_BLAME = 0.5
 cdef double SMALL_STEP = 0.4
+# The mean loss of an input is over about this many of its latest rounds.
+cdef double INPUT_WINDOW = 8
+# The answers over which a warm-started ranker finds the scale of its weights.
+cdef double CALIBRATING = 32
 
 
 @cython.final
@@ -43,19 +49,24 @@ cdef class Default(BanditRule):
     Without a tracer, ``RightOrWrong`` stands in while the feedback bears it out.
     """
 
-    cdef Baseline baseline
+    cdef Baseline baseline, familiar_baseline
+    cdef KnownInputs inputs
+    cdef Calibration calibration
     cdef Tracer tracer, marked_tokens
     cdef LabelExplorer explorer
     cdef bint has_loss_model, is_right_or_wrong, is_chain, is_choice
     cdef object memory
     cdef Recent* recent
 
-    def __init__(self, Tracer tracer, Py_ssize_t n_labels):
+    def __init__(self, Tracer tracer, Py_ssize_t n_labels, bint calibrates=False):
         self.has_loss_model = tracer is not None
         self.tracer = tracer if self.has_loss_model else RightOrWrong()
         self.is_right_or_wrong = isinstance(self.tracer, RightOrWrong)
         self.baseline, self.marked_tokens = Baseline(1), MarkedTokens()
         self.explorer = LabelExplorer(n_labels)
+        self.calibration = Calibration() if calibrates else None
+        if n_labels == 0:
+            self.inputs, self.familiar_baseline = KnownInputs(), Baseline(2)
 
     cdef int attach(self, state) except -1:
         cdef Py_ssize_t size = sizeof(Recent) // sizeof(double)
@@ -67,6 +78,11 @@ cdef class Default(BanditRule):
         )
         if self.is_chain:
             self.explorer.attach(state)
+        if self.inputs is not None:
+            self.inputs.attach(state)
+            self.familiar_baseline.attach(state, "familiar_baseline")
+        if self.calibration is not None:
+            self.calibration.attach(state)
         return self.baseline.attach(state, "baseline")
 
     cdef double share_of_average(self) noexcept nogil:
@@ -80,9 +96,13 @@ cdef class Default(BanditRule):
             one_answer = one_right_answer(
                 self.recent, self.is_choice * self.structure.n_rows * self.structure.width
             )
+        if self.calibration is not None and self.recent.count < CALIBRATING:
+            self.scale = self.magnification = self.calibration.propose(self.structure, self.scores)
         cdef bint is_probe = self.choose(one_answer, &evidence.shown)
         if not self.ask(evidence.shown, &evidence.answer):
             return UNANSWERED
+        if self.magnification != 1:
+            self.calibration.accept()
         cdef double bonus = 0
         if self.is_chain and not (is_probe or self.judge.is_log):
             bonus = self.explorer.count(evidence.shown)
@@ -206,24 +226,34 @@ cdef class Default(BanditRule):
 
     cdef double advantage(self, Evidence* evidence, bint is_probe) except? -1 nogil:
         """By how many standard deviations the loss was lower than the model's confidence said."""
-        cdef double confidence[2]
-        cdef double loss = evidence.answer.loss
+        cdef double confidence = 0
         cdef Py_ssize_t t
-        confidence[0] = 0
         for t in range(evidence.shown.length):
-            confidence[0] += evidence.marginals[self.structure.part(evidence.shown, t)]
-        confidence[0] /= max(1, evidence.shown.length)
-        cdef double expected = self.baseline.update(confidence, loss, BASELINE_WINDOW)
-        if self.is_choice:
-            # The full slope would cancel the gain of exploiting, and play would never sharpen.
-            expected = (expected + self.baseline.mean_loss()) / 2
-        cdef double advantage = (expected - loss) / (self.baseline.noise() + 1e-6)
+            confidence += evidence.marginals[self.structure.part(evidence.shown, t)]
+        confidence /= max(1, evidence.shown.length)
+        cdef double advantage = self.surprise(confidence, evidence.answer.loss)
         if not is_probe:
             advantage += (
                 TAGGER_ENTROPY_BONUS * self.skill() * (1 - self.faith())
                 * (self.recent.log_prob - evidence.log_prob)
             )
         return advantage
+
+    cdef double surprise(self, double confidence, double loss) except? -1 nogil:
+        """A ranker's loss depends more on the input than on the output, so it knows its inputs."""
+        cdef double clues[3]
+        cdef Acquaintance* known = NULL
+        clues[0] = confidence
+        if self.inputs is not None:
+            known = self.inputs.meet(self.structure.items.rows(self.index))
+            clues[1] = known.loss
+            known.count += 1
+            known.loss += (loss - known.loss) / min(known.count, INPUT_WINDOW)
+        # The full slope would cancel a choice's gain from exploiting, and play would never sharpen.
+        cdef double heed = 0.5 if self.is_choice else 1
+        if known != NULL and known.count > 1:
+            return self.familiar_baseline.advantage(clues, heed, loss, BASELINE_WINDOW)
+        return self.baseline.advantage(clues, heed, loss, BASELINE_WINDOW)
 
     cdef int pull_to_uniform(self, double strength) except -1 nogil:
         """A log barrier: unlike an entropy bonus, it also revives an option that has died out."""

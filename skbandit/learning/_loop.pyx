@@ -156,6 +156,8 @@ cdef class Loop:
             self.prepare(i, now.rounds)
             outcome = self.rule.play()
             if outcome != UNANSWERED:
+                if self.rule.magnification != 1:
+                    self.optimizer.magnify(self.rule.magnification)
                 self.optimizer.step(
                     self.structure, self.rule.coefs if outcome == MOVE else NULL, weight
                 )
@@ -184,7 +186,7 @@ cdef class Loop:
         self.rule.index, self.rule.scores = i, self.scores.data
         self.rule.coefs = self.coefs.reserve(self.structure.n_parts)
         self.rule.scale = inverse_temperature(self.temperature, self.epoch_size, rounds)
-        self.rule.rate = self.optimizer.rate()
+        self.rule.rate, self.rule.magnification = self.optimizer.rate(), 1
         self.rule.random = stream(self.seed, <uint64_t>rounds)
         self.rule.first.reserve(self.structure.max_length)
         self.rule.second.reserve(self.structure.max_length)

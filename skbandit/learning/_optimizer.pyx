@@ -125,6 +125,12 @@ cdef class Optimizer:
             self.clock.summed_weight += share
         return 0
 
+    cdef void magnify(self, double factor) noexcept nogil:
+        """Multiply the weights, and their average."""
+        vector.rescale(self.base, self.base, factor, self.size)
+        if self.average:
+            vector.rescale(self.lag, self.lag, factor, self.size)
+
     cdef double reach(self, Structure structure) noexcept nogil:
         """By how much the features may magnify a step."""
         return max(1.0, structure.items.largest)
@@ -201,6 +207,10 @@ cdef class Momentum(Optimizer):
         for j in range(rows.starts[0], rows.starts[rows.n]):
             self.wake(structure.n_shared + 1 + rows.columns[j])
         return 0
+
+    cdef void magnify(self, double factor) noexcept nogil:
+        Optimizer.magnify(self, factor)
+        vector.rescale(self.velocity, self.velocity, factor, self.size)
 
     cdef inline void wake(self, int32_t row) noexcept nogil:
         if self.life[row] == 0:

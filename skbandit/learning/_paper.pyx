@@ -6,7 +6,7 @@ from skbandit._native.kernels cimport vector
 from skbandit.feedback._judges cimport Answer
 from skbandit.learning._rule cimport MOVE, STAY, UNANSWERED, BanditRule
 from skbandit.structures._items cimport Output
-from skbandit.structures._pairs cimport draw_opposites
+from skbandit.structures._pairs cimport draw_pair
 
 cdef double LARGEST_IMPORTANCE = 10
 
@@ -30,19 +30,23 @@ cdef class ExpectedLoss(BanditRule):
 
 
 cdef class Pairwise(BanditRule):
-    """−Δ(y_i, y_j) (φ(y_i) − φ(y_j) − (E_w φ − E_−w φ)), with y_i ~ p_w and y_j ~ p_−w"""
+    """−Δ(y_i, y_j) (φ(y_i) − φ(y_j) − (E_w φ − E_−w φ)), with y_i ~ p_w and y_j ~ p_−w
+
+    With a ``sign`` of 1, y_j comes from p_w too, and the expectations cancel.
+    """
 
     cdef bint graded
+    cdef int sign
 
-    def __init__(self, bint graded=False):
-        self.graded = graded
+    def __init__(self, bint graded=False, int sign=-1):
+        self.graded, self.sign = graded, sign
 
     cdef int learn(self) except -1 nogil:
         cdef Output good = Output(self.first.data, 0), bad = Output(self.second.data, 0)
         if self.judge.is_log:
             good, bad = self.judge.recall(self.index, 0), self.judge.recall(self.index, 1)
         else:
-            draw_opposites(self.structure, self.scores, self.scale, &self.random, &good, &bad)
+            draw_pair(self.structure, self.scores, self.scale, self.sign, &self.random, &good, &bad)
         cdef double advantage = self.judge.compare(self.index, good, bad)
         if isnan(advantage):
             return UNANSWERED
@@ -51,7 +55,7 @@ cdef class Pairwise(BanditRule):
             return STAY
 
         cdef Py_ssize_t n = self.structure.n_parts
-        self.structure.infer(self.scores, -self.scale)
+        self.structure.infer(self.scores, self.sign * self.scale)
         self.structure.marginals(self.spare.reserve(n))
         self.structure.add(self.spare.data, bad, -1)
         self.structure.infer(self.scores, self.scale)

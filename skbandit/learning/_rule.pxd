@@ -23,6 +23,8 @@ cdef class Rule:
     # Set by the rule: the direction to move in, and the loss suffered, NaN if unknown.
     cdef double* coefs
     cdef double suffered
+    # What the rule may also ask for: that the weights be multiplied by this before the step.
+    cdef double magnification
 
     cdef Doubles spare, spare_scores
     cdef Ints first, second

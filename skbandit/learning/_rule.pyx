@@ -14,7 +14,7 @@ cdef class Rule:
 
     def __cinit__(self):
         self.spare, self.spare_scores = Doubles(), Doubles()
-        self.first, self.second = Ints(), Ints()
+        self.first, self.second, self.magnification = Ints(), Ints(), 1
 
     cdef int attach(self, state) except -1:
         """Point at whatever the rule remembers, which lives in the state's vectors."""

@@ -13,8 +13,8 @@ _CACHE_LINE = 64
 class State:
     """The arrays that the loop, the rule and the optimizer work in; each starts as zeros.
 
-    A *table* has a row for each row of weights, and spare rows to grow into. A *vector* has a
-    fixed size. Compiled code keeps nothing else between rounds, so saving these saves it all.
+    A *table* has a row for each row of weights, and spare rows to grow into. A *vector* is
+    anything else. Compiled code keeps nothing else between rounds, so saving these saves it all.
     """
 
     n_rows: int
@@ -42,6 +42,10 @@ class State:
         if name not in self.vectors:
             self.vectors[name] = np.zeros(size)
         return self.vectors[name]
+
+    def replace_vector(self, name: str, vector: NDArray[np.float64]) -> None:
+        """This replaces the dict of vectors, by which those that point into them notice."""
+        self.vectors = self.vectors | {name: vector}
 
     def grow(self, n_rows: int) -> None:
         """Make room for new features. This replaces the dict of tables if they have to move."""

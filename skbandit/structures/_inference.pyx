@@ -7,7 +7,7 @@ from skbandit._native.buffers cimport Ints, doubles
 from skbandit._native.kernels cimport vector
 from skbandit._native.random cimport Random, stream, uniform
 from skbandit.structures._items cimport Output, Sequences, equal
-from skbandit.structures._pairs cimport draw_opposites, draw_rivals
+from skbandit.structures._pairs cimport draw_pair, draw_rivals
 
 import numpy as np
 
@@ -172,8 +172,8 @@ cdef class Inference:
             out[i - self.start] = self.structure.score(self.scores.data, outputs.at(i))
         return result
 
-    def sample_pairs(self, uint64_t seed, uint64_t counter=0, bint opposites=False):
-        """Two outputs for each item: plausible rivals, or one from w and one from −w."""
+    def sample_pairs(self, uint64_t seed, uint64_t counter=0, int sign=0):
+        """Two outputs for each item: plausible rivals, or one from w and one from sign · w."""
         cdef Sequences firsts = Sequences(), seconds = Sequences()
         cdef Random random
         cdef Output a, b
@@ -183,8 +183,8 @@ cdef class Inference:
                 self.load(i)
                 random = stream(seed, counter + i)
                 a.data, b.data = self.first.data, self.second.data
-                if opposites:
-                    draw_opposites(self.structure, self.scores.data, self.scale, &random, &a, &b)
+                if sign:
+                    draw_pair(self.structure, self.scores.data, self.scale, sign, &random, &a, &b)
                 else:
                     draw_rivals(self.structure, self.scores.data, self.scale, &random, &a, &b)
                 firsts.append(a)

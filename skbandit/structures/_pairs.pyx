@@ -8,13 +8,14 @@ cdef enum:
     LAST_RESORT = 1000
 
 
-cdef int draw_opposites(
-    Structure structure, const double* scores, double scale, Random* random, Output* a, Output* b
+cdef int draw_pair(
+    Structure structure, const double* scores, double scale, int sign, Random* random,
+    Output* a, Output* b,
 ) except -1 nogil:
-    """The paper's pair: a from p_w and b from p_−w."""
+    """The paper's pair: a from p_w and b from p_−w or, with a sign of 1, from p_w."""
     structure.infer(scores, scale)
     a.length = structure.sample(random, a.data)
-    structure.infer(scores, -scale)
+    structure.infer(scores, sign * scale)
     b.length = structure.sample(random, b.data)
     return 0
 
