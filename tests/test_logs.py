@@ -204,3 +204,42 @@ def test_a_deterministic_systems_log_teaches():
     shown = BanditClassifier(max_rounds=1500, random_state=0).fit(X, y).predict(X)
     model = BanditClassifier(random_state=0).fit(X, logged(shown, loss=shown != y))
     assert model.score(X, y) > np.mean(shown == y) - 0.03
+
+
+def serving_log(n_rows):
+    random = np.random.default_rng(0)
+    X, shown = random.normal(size=(n_rows, 3)), random.choice(["a", "b"], n_rows)
+    loss = [None if row % 7 == 0 else random.random() for row in range(n_rows)]
+    log = logged(shown, loss=loss, prob=random.uniform(0.1, 1, n_rows))
+    log[10].weight, log[11].correction, log[12].allowed = 3.0, "a", [log[12].output]
+    return X, log
+
+
+@pytest.mark.parametrize("named", [False, True])
+def test_a_log_teaches_the_same_a_row_at_a_time(named):
+    X, log = serving_log(40)
+    X = [{f"{k}-{row // 9}": v for k, v in enumerate(x)} for row, x in enumerate(X)] if named else X
+    whole, single = (BanditClassifier(classes=["a", "b"], random_state=0) for _ in range(2))
+    whole.partial_fit(X[:30], log[:30]).set_params(alpha=0.1).partial_fit(X[30:], log[30:])
+    for row in range(40):
+        if row == 30:
+            single.set_params(alpha=0.1)
+        single.partial_fit(X[row : row + 1], log[row : row + 1])
+    np.testing.assert_array_equal(single.coef_, whole.coef_)
+
+
+def test_bad_rows_are_refused_in_the_middle_of_serving():
+    X, log = serving_log(20)
+    model = BanditClassifier(classes=["a", "b"]).partial_fit(X, log).partial_fit(X, log)
+    with pytest.raises(ValueError, match="inconsistent numbers"):
+        model.partial_fit(X[:2], log[:1])
+    with pytest.raises(ValueError, match="Row 0 has the label 'c'"):
+        model.partial_fit(X[:1], logged(["c"], loss=[0]))
+    with pytest.raises(ValueError, match="Row 0: feature 0 is NaN"):
+        model.partial_fit(np.full((1, 3), np.nan), log[:1])
+    assert model.n_rounds_ == 40
+
+
+def test_a_stream_warns_of_settings_that_only_fit_uses():
+    with pytest.warns(UserWarning, match="pull is ignored by partial_fit"):
+        BanditClassifier(classes=["a", "b"], pull=1).partial_fit(*serving_log(20))

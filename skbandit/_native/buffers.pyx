@@ -1,10 +1,13 @@
 """Scratch memory that only grows, and checked pointers into NumPy arrays."""
 
-from cpython.buffer cimport PyBUF_C_CONTIGUOUS, PyBUF_FORMAT, PyBuffer_Release, PyObject_GetBuffer
+from cpython.buffer cimport PyBUF_C_CONTIGUOUS, PyBuffer_Release, PyObject_GetBuffer
 from libc.stdlib cimport free, realloc
-from libc.string cimport memcpy, memset, strchr
+from libc.string cimport memcpy, memset
 
 import numpy as np
+
+cdef object FLOAT64, INT32, INT64, UINT8, BOOL
+FLOAT64, INT32, INT64, UINT8, BOOL = map(np.dtype, ("float64", "int32", "int64", "uint8", "bool"))
 
 
 cdef class Buffer:
@@ -44,35 +47,33 @@ cdef class Ints(Buffer):
         return self.data
 
 
-cdef void* _address(array, Py_ssize_t size, Py_ssize_t itemsize, const char* codes) except? NULL:
+cdef void* _address(array, Py_ssize_t size, object dtype) except? NULL:
     cdef Py_buffer view
-    PyObject_GetBuffer(array, &view, PyBUF_C_CONTIGUOUS | PyBUF_FORMAT)
-    cdef bint typed = view.itemsize == itemsize and strchr(codes, view.format[0]) != NULL
-    cdef bint long_enough = view.len >= size * itemsize
+    # Comparing types spares NumPy writing out the buffer's format, which small batches feel.
+    cdef bint typed = array.dtype is dtype or array.dtype == dtype
+    PyObject_GetBuffer(array, &view, PyBUF_C_CONTIGUOUS)
+    cdef bint long_enough = view.len >= size * view.itemsize
     cdef void* data = view.buf
     PyBuffer_Release(&view)
     if not (typed and long_enough):
-        raise ValueError(
-            f"Expected {size} elements of type code {codes.decode()!r}, "
-            f"got {array.size} of {array.dtype}."
-        )
+        raise ValueError(f"Expected {size} elements of {dtype}, got {array.size} of {array.dtype}.")
     return data
 
 
 cdef double* doubles(object array, Py_ssize_t size) except? NULL:
-    return <double*>_address(array, size, sizeof(double), "d")
+    return <double*>_address(array, size, FLOAT64)
 
 
 cdef int32_t* ints(object array, Py_ssize_t size) except? NULL:
-    return <int32_t*>_address(array, size, sizeof(int32_t), "il")
+    return <int32_t*>_address(array, size, INT32)
 
 
 cdef int64_t* longs(object array, Py_ssize_t size) except? NULL:
-    return <int64_t*>_address(array, size, sizeof(int64_t), "lq")
+    return <int64_t*>_address(array, size, INT64)
 
 
 cdef unsigned char* octets(object array, Py_ssize_t size) except? NULL:
-    return <unsigned char*>_address(array, size, 1, "B?")
+    return <unsigned char*>_address(array, size, BOOL if array.dtype == BOOL else UINT8)
 
 
 cdef object as_array(const void* data, Py_ssize_t size, object dtype):

@@ -163,7 +163,7 @@ class BanditModel(OnlineModel):
         -------
         self
         """
-        self._partial_fit(X, y, classes, sample_weight, passed=(feedback_fn, preference_fn))
+        self._partial_fit(X, y, classes, sample_weight, (feedback_fn, preference_fn))
         return self
 
     def _set_up(self, X: Any, y: Any, sample_weight: Any = None, classes: Any = None) -> Data:
@@ -171,8 +171,8 @@ class BanditModel(OnlineModel):
         self._draws, self._passed = Draws(self._seed), _NONE_PASSED
         return data
 
-    def _make_lesson(self, data: Data, *, passes: bool, **options: Any) -> Lesson | None:
-        passed = options.get("passed", _NONE_PASSED)
+    def _make_lesson(self, data: Data, *, passes: bool, passed: Any = None) -> Lesson | None:
+        passed = passed or _NONE_PASSED
         source = choose_source(self, *passed)
         if passes and not data.target.values and self._n_rounds_to_play(1) == 0:
             return None
@@ -208,8 +208,8 @@ class BanditModel(OnlineModel):
         settings.warn_of_ignored(self)
         return settings.make_optimizer(self)
 
-    def _make_validator(self, data: Data, **options: Any) -> Callable[[], float]:
-        source = choose_source(self, *options.get("passed", _NONE_PASSED))
+    def _make_validator(self, data: Data, passed: Any = None) -> Callable[[], float]:
+        source = choose_source(self, *(passed or _NONE_PASSED))
         feedback = make_feedback(self._task, data, source, strict=False)
         return partial(scoring.validation_loss, self, data, feedback)
 

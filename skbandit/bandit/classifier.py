@@ -10,7 +10,11 @@ from skbandit.bandit.base import BanditModel
 from skbandit.bandit.docs import with_shared_docs
 from skbandit.base.labels import GrowingLabels
 from skbandit.base.methods import MulticlassMethods
+from skbandit.base.online import Rounds
+from skbandit.base.validation import count_rows
 from skbandit.features.encoder import RowEncoder
+from skbandit.feedback._judges import Log
+from skbandit.feedback._plain import replay_plain
 from skbandit.tasks.multiclass import MulticlassTask
 
 
@@ -59,6 +63,23 @@ class BanditClassifier(ClassifierMixin, MulticlassMethods, GrowingLabels, Bandit
 
     def _make_task(self, X: Any, y: Any) -> MulticlassTask:
         return MulticlassTask(RowEncoder(self.n_features))
+
+    def _next_rounds(self, X: Any, y: Any, classes: Any, sample_weight: Any, passed: Any) -> Rounds:
+        # In a serving loop the usual way costs more than the round itself. So a plain log goes
+        # straight to the loop that took the last log, unless a parameter has changed since.
+        engine: Any = self._engine
+        task: Any = self._task
+        if not (engine and classes is sample_weight is None and passed == (None, None)):
+            return super()._next_rounds(X, y, classes, sample_weight, passed)
+        loop = engine.loops.get(Log) if engine.state is self._state else None
+        if loop is not None and (log := replay_plain(y, task.numbers)) is not None:
+            checked = task.check_input(self, X, False)
+            if count_rows(checked) == log.n_items:
+                return loop, task.encode(checked, None).items, log, None
+        rounds = super()._next_rounds(X, y, classes, sample_weight, passed)
+        if isinstance(rounds[2], Log):
+            engine.loops[Log] = rounds[0]
+        return rounds
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

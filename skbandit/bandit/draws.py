@@ -8,6 +8,10 @@ from skbandit.base.validation import CONSTRAINTS, check_value, draw_seed
 
 # Streams below this belong to the rounds of learning, which may have the same seed.
 _FIRST_STREAM = 2**62
+# The last entry stands for this process. Asking for its id would cost each call a system call.
+_FORKS = [object()]
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=lambda: _FORKS.append(object()))
 
 
 class Draws:
@@ -22,7 +26,7 @@ class Draws:
 
     def _start(self, seed: int | None) -> None:
         self._seed, self._used = draw_seed(seed), 0
-        self._process, self._lock = os.getpid(), threading.Lock()
+        self._process, self._lock = _FORKS[-1], threading.Lock()
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Draws, ()
@@ -32,7 +36,7 @@ class Draws:
         if random_state is not None:
             check_value("random_state", random_state, CONSTRAINTS["random_state"])
             return draw_seed(random_state), _FIRST_STREAM
-        if self._process != os.getpid():
+        if self._process is not _FORKS[-1]:
             self._start(None)
         with self._lock:
             first, self._used = self._used, self._used + n_rows

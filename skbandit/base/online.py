@@ -20,10 +20,14 @@ from skbandit.learning._loop import Loop, count_rounds, inverse_temperature
 from skbandit.learning._optimizer import Optimizer
 from skbandit.learning._rule import Rule
 from skbandit.learning.state import State
+from skbandit.structures._items import Items
 
 # The models that are learning right now. Two calls at once would move each other's arrays.
 _BUSY: dict[int, int] = {}
 _SETTING_UP = threading.RLock()
+
+#: What ``partial_fit`` runs: a loop, and its items, judge and weights.
+Rounds = tuple[Loop, Items, Judge, NDArray[np.float64] | None]
 
 
 class Lesson(NamedTuple):
@@ -68,10 +72,11 @@ class OnlineModel(StructuredModel):
     _optimizer_kind: str | None
     _engine: _Engine | None = None
 
-    def _make_lesson(self, data: Data, *, passes: bool, **options: Any) -> Lesson | None:
+    def _make_lesson(self, data: Data, *, passes: bool, passed: Any = None) -> Lesson | None:
         """``passes`` tells ``fit``, which may show a row many times, from ``partial_fit``.
 
-        ``None`` means that ``fit`` is only to set the model up.
+        ``passed`` holds the judges that the call itself was given. A result of ``None`` means
+        that ``fit`` is only to set the model up.
         """
         raise NotImplementedError
 
@@ -81,7 +86,7 @@ class OnlineModel(StructuredModel):
     def _make_optimizer(self) -> Optimizer:
         raise NotImplementedError
 
-    def _make_validator(self, data: Data, **options: Any) -> Callable[[], float]:
+    def _make_validator(self, data: Data, passed: Any = None) -> Callable[[], float]:
         """A function that gives the model's present loss on held-out data."""
         raise NotImplementedError
 
@@ -199,33 +204,36 @@ class OnlineModel(StructuredModel):
         loop.run(self._state, data.batch.items, lesson.judge, order, data.weights)
 
     def _partial_fit(
-        self, X: Any, y: Any, classes: Any, sample_weight: Any, **options: Any
+        self, X: Any, y: Any, classes: Any, sample_weight: Any, passed: Any = None
     ) -> None:
         self._claim()
         try:
-            if "_state" in vars(self):
+            if "_state" in self.__dict__:
                 try:
-                    if classes is not None:
-                        self._check_classes(classes)
-                    data = self._take(X, y, sample_weight, grow=True)
-                    lesson: Any = self._make_lesson(data, passes=False, **options)
-                    loop = self._loop(lesson.rule_key)
+                    rounds = self._next_rounds(X, y, classes, sample_weight, passed)
                     self._grow()
                 except BaseException:
                     self._task.encoder.forget_beyond(self._n_known)
                     raise
             else:
                 with self._all_or_nothing():
-                    data = self._set_up(X, y, sample_weight, classes)
-                    lesson = self._make_lesson(data, passes=False, **options)
-                    loop = self._loop(lesson.rule_key)
+                    rounds = self._rounds_on(self._set_up(X, y, sample_weight, classes), passed)
                     self._warn_of_ignored("partial_fit", "early_stopping")
-            loop.run(self._state, data.batch.items, lesson.judge, None, data.weights)
+            loop, items, judge, weights = rounds
+            loop.run(self._state, items, judge, None, weights)
         finally:
             self._release()
 
+    def _next_rounds(self, X: Any, y: Any, classes: Any, sample_weight: Any, passed: Any) -> Rounds:
+        self._check_classes(classes)
+        return self._rounds_on(self._take(X, y, sample_weight, grow=True), passed)
+
+    def _rounds_on(self, data: Data, passed: Any) -> Rounds:
+        lesson: Any = self._make_lesson(data, passes=False, passed=passed)
+        return self._loop(lesson.rule_key), data.batch.items, lesson.judge, data.weights
+
     def _fit(
-        self, X: Any, y: Any, sample_weight: Any, X_dev: Any, y_dev: Any, **options: Any
+        self, X: Any, y: Any, sample_weight: Any, X_dev: Any, y_dev: Any, passed: Any = None
     ) -> None:
         self._claim()
         try:
@@ -237,11 +245,11 @@ class OnlineModel(StructuredModel):
                     rows = rows[data.weights > 0]  # no question is spent on a row that cannot count
                     if not len(rows):
                         raise ValueError("All sample weights are zero, so nothing can be learned.")
-                lesson = self._make_lesson(data, passes=True, **options)
+                lesson = self._make_lesson(data, passes=True, passed=passed)
                 if lesson is None:
                     return
                 rows, dev = self._hold_out(data, rows, X_dev, y_dev, shuffler)
-                validate = None if dev is None else self._make_validator(dev, **options)
+                validate = None if dev is None else self._make_validator(dev, passed)
                 self._n_fit_rows = len(rows)
                 self._loop(lesson.rule_key)
                 self._task.warn_about(data.batch, lesson.judge)

@@ -9,13 +9,17 @@ from skbandit._native.buffers cimport Buffer, Doubles, Ints, doubles, ints, long
 from skbandit.features._names cimport Longs, NamedRows
 
 import numpy as np
+from scipy import sparse
 
 cdef enum:
     # A dense matrix is converted to doubles in blocks of about this many cells.
     BLOCK = 1 << 16
 
-cdef object frombuffer = np.frombuffer, contiguous = np.ascontiguousarray
+cdef object frombuffer = np.frombuffer, contiguous = np.ascontiguousarray, empty = np.empty
+cdef object csr_matrix = sparse.csr_matrix, csr_array = sparse.csr_array
 cdef object INT32 = np.dtype(np.int32), INT64 = np.dtype(np.int64), FLOAT64 = np.dtype(np.float64)
+cdef object ONE_ROW = np.arange(2, dtype=np.int64)
+ONE_ROW.flags.writeable = False
 
 
 @cython.final
@@ -84,7 +88,8 @@ cdef class RowBuilder:
         cdef const double* cells
         while first < n_rows:
             n_block = min(n_rows - first, 1 + BLOCK // (1 + width))
-            block = contiguous(matrix[first:first + n_block] if n_block < n_rows else matrix, FLOAT64)
+            block = matrix[first:first + n_block] if n_block < n_rows else matrix
+            block = contiguous(block, FLOAT64)
             cells = doubles(block, n_block * width)
             with nogil:
                 for r in range(n_block):
@@ -132,11 +137,27 @@ cdef class RowBuilder:
         return arrays
 
 
-cpdef tuple csr_arrays(matrix):
+def split_csr(matrix):
+    """The arrays of a sparse matrix, and the bounds that make each of its rows an item."""
+    starts, columns, values = csr_arrays(matrix)
+    bounds = ONE_ROW if len(starts) == 2 else np.arange(len(starts), dtype=INT64)
+    return starts, columns, values, bounds
+
+
+cdef tuple csr_arrays(matrix):
     """The row offsets, columns and values of a sparse matrix, copied only to change their type."""
-    matrix = matrix.tocsr()
+    if type(matrix) is not csr_matrix and type(matrix) is not csr_array:
+        matrix = matrix.tocsr()
     return (
-        contiguous(matrix.indptr, INT64),
-        contiguous(matrix.indices, INT32),
-        contiguous(matrix.data, FLOAT64),
+        _widened(matrix.indptr), contiguous(matrix.indices, INT32), contiguous(matrix.data, FLOAT64)
     )
+
+
+cdef object _widened(offsets):
+    # NumPy's own cast takes longer to set up than a round takes to play.
+    if len(offsets) != 2:
+        return contiguous(offsets, INT64)
+    wide = empty(2, INT64)
+    cdef int64_t* out = longs(wide, 2)
+    out[0], out[1] = offsets.tolist()
+    return wide

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from skbandit.features._names import NamedRows
-from skbandit.features._rows import RowBuilder, csr_arrays
+from skbandit.features._rows import RowBuilder, split_csr
 from skbandit.features._vocabulary import Vocabulary, hash_columns
 from skbandit.features.groups import NamedMatrix, as_group
 from skbandit.structures._items import BadFeature, Items
@@ -85,8 +85,7 @@ class RowEncoder:
             built = RowBuilder()
             built.add_dense(matrix, split=True)
             return self._checked(built.finish(), width, offset, "")
-        bounds = np.arange(n_rows + 1, dtype=np.int64)
-        return self._checked((*csr_arrays(matrix), bounds), width, offset, "")
+        return self._checked(split_csr(matrix), width, offset, "")
 
     def columns_of(self, names: Iterable[str], known: int | None = None) -> NDArray[np.int32]:
         """The column of each name, or −1; new names are added if ``known`` is ``None``."""

@@ -84,7 +84,8 @@ cdef class Inference:
         scorer.check(structure, items)
         self.structure, self.scorer, self.scale = structure, scorer, scale
         self.start, self.stop, _ = slice(start, stop).indices(items.n_items)
-        self.scores, self.expected, self.first, self.second = Doubles(), Doubles(), Ints(), Ints()
+        self.scores, self.expected = Doubles.__new__(Doubles), Doubles.__new__(Doubles)
+        self.first, self.second = Ints.__new__(Ints), Ints.__new__(Ints)
 
     cdef int load(self, Py_ssize_t i) except -1 nogil:
         self.structure.load(i)
@@ -122,7 +123,7 @@ cdef class Inference:
 
     def sample(self, uint64_t seed, uint64_t counter=0, double explore=1):
         """Outputs and their log-probabilities; item i draws from the stream ``counter + i``."""
-        cdef Sequences outputs = Sequences()
+        cdef Sequences outputs = Sequences.__new__(Sequences)
         log_probs = np.empty(self.stop - self.start)
         cdef double* out = doubles(log_probs, 0)
         cdef double log_z

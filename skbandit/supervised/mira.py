@@ -63,8 +63,8 @@ class StructuredMIRA(OnlineSupervised):
     C: float | str = "auto"
     hope: bool | str = "auto"
 
-    def _make_lesson(self, data: Data, *, passes: bool, **options: Any) -> Lesson:
-        lesson, hope = super()._make_lesson(data, passes=passes, **options), self.hope
+    def _make_lesson(self, data: Data, *, passes: bool, passed: Any = None) -> Lesson:
+        lesson, hope = super()._make_lesson(data, passes=passes), self.hope
         loss = choose_loss(self._task, data, self.loss)
         if hope and loss in TEXT_MEASURES and isinstance(self._task, HypergraphTask):
             return Lesson(self._task.guided_judge(loss, data.batch, data.target.values), "guided")

@@ -75,7 +75,7 @@ class OnlineSupervised(AnyStructureModel, GrowingLabels):
         self._partial_fit(X, y, classes, sample_weight)
         return self
 
-    def _make_lesson(self, data: Data, *, passes: bool, **options: Any) -> Lesson:
+    def _make_lesson(self, data: Data, *, passes: bool, passed: Any = None) -> Lesson:
         answers = self._answers(data)
         if passes and not self._training_set.any():  # a shard may make its lesson again
             self._adapt_to(self._problem(data, answers))
@@ -103,6 +103,6 @@ class OnlineSupervised(AnyStructureModel, GrowingLabels):
             average_power=0,
         )
 
-    def _make_validator(self, data: Data, **options: Any) -> Callable[[], float]:
+    def _make_validator(self, data: Data, passed: Any = None) -> Callable[[], float]:
         judge = make_judge(self._task, data, self.loss)
         return lambda: judge.corpus_loss(self._inference(data.batch).best(), data.weights)

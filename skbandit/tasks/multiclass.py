@@ -51,6 +51,9 @@ class MulticlassTask(LabelledTask):
         return self.classes[index[0]]
 
     def decode_all(self, batch: Batch, indices: Sequences) -> Any:
+        if indices.n == 1:  # as in a serving loop, where a slice is several times quicker
+            (number,) = indices[0]
+            return self.class_array[number : number + 1].copy()
         return self.class_array.take(indices.flat())
 
     def export_indices(self, indices: Sequences) -> Any:

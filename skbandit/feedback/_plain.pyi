@@ -1,0 +1,5 @@
+from typing import Any
+
+from skbandit.feedback._judges import Log
+
+def replay_plain(records: Any, numbers: dict[Any, int]) -> Log | None: ...
