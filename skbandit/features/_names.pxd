@@ -1,14 +1,17 @@
+cimport cython
 from libc.stdint cimport int64_t
 
 from skbandit._native.buffers cimport Buffer, Doubles
 
 
+@cython.final
 cdef class Longs(Buffer):
     cdef int64_t* data
     cdef Py_ssize_t n
     cdef int append(self, int64_t value) except -1 nogil
 
 
+@cython.final
 cdef class NamedRows:
     # Name k is text[ends[k]:ends[k + 1]], in UTF-8.
     cdef Buffer text

@@ -14,7 +14,7 @@ cimport cython
 from cpython.dict cimport PyDict_Next
 from cpython.list cimport PyList_GET_ITEM, PyList_GET_SIZE
 from cpython.object cimport PyObject
-from cpython.unicode cimport PyUnicode_AsUTF8AndSize
+from cpython.unicode cimport PyUnicode_AsUTF8AndSize, PyUnicode_DATA, PyUnicode_GET_LENGTH
 from libc.string cimport memcpy
 
 from skbandit._native.kernels cimport prefetch
@@ -22,6 +22,9 @@ from skbandit._native.kernels cimport prefetch
 from collections.abc import Mapping
 
 import numpy as np
+
+cdef extern from "Python.h":
+    bint PyUnicode_IS_COMPACT_ASCII(object text)
 
 cdef enum:
     MAX_DEPTH = 32
@@ -55,7 +58,18 @@ cdef class NamedRows:
 
     def add(self, rows):
         """Add one item. After an error, ``position`` says in which of its rows."""
-        for row in rows:
+        cdef list listed = rows if type(rows) is list else list(rows)
+        cdef Py_ssize_t k
+        for k in range(len(listed)):
+            prefetch(PyList_GET_ITEM(listed, k))
+        k = 0
+        for row in listed:
+            # Reading is mostly waiting for strings that lie all over the heap.
+            if k == 0:
+                _fetch(row)
+            k += 1
+            if k < len(listed):
+                _fetch(listed[k])
             self.add_row(row, 0)
             self.starts.append(self.n)
         self.bounds.append(self.starts.n - 1)
@@ -85,6 +99,8 @@ cdef class NamedRows:
         cdef Py_ssize_t size
         cdef const char* data
         if isinstance(name, str):
+            if PyUnicode_IS_COMPACT_ASCII(name):
+                return self.write(<char*>PyUnicode_DATA(name), PyUnicode_GET_LENGTH(name))
             try:
                 data = PyUnicode_AsUTF8AndSize(name, &size)
             except UnicodeEncodeError:
@@ -97,19 +113,16 @@ cdef class NamedRows:
     cdef int finish(self, double value) except -1:
         """End the name being written, and start the next with the prefix."""
         self.ends.append(self.n_bytes)
-        self.weights.reserve(self.n + 1)[self.n] = value
+        if (self.n + 1) * sizeof(double) >= self.weights.capacity:
+            self.weights.reserve(self.n + 1)
+        self.weights.data[self.n] = value
         self.n += 1
         if self.prefix_length:
             self.write(<char*>self.prefix.memory, self.prefix_length)
         return 0
 
     cdef int add_row(self, object row, int depth) except -1:
-        cdef PyObject* key
-        cdef PyObject* entry
-        cdef Py_ssize_t k, position = 0
         if type(row) is list:
-            for k in range(PyList_GET_SIZE(row)):
-                prefetch(PyList_GET_ITEM(row, k))
             for name in <list>row:
                 self.write_name(name)
                 self.finish(1)
@@ -122,8 +135,6 @@ cdef class NamedRows:
                 return self.add_row(sorted(row) if hasattr(row, "union") else list(row), depth)
             raise TypeError(f"expected a dict or a list of feature names, got {row!r}")
 
-        while PyDict_Next(row, &position, &key, &entry):
-            prefetch(entry)
         for name, value in (<dict>row).items():
             if isinstance(value, (str, bytes)):
                 self.write_name(name)
@@ -157,6 +168,25 @@ cdef class NamedRows:
         self.prefix_length = outer
         self.n_bytes = self.ends.data[self.n] + outer
         return 0
+
+
+cdef void _fetch(object row) noexcept:
+    """Start reading the head and the text of a row's strings."""
+    cdef PyObject* key
+    cdef PyObject* entry
+    cdef Py_ssize_t k, position = 0
+    if type(row) is list:
+        for k in range(PyList_GET_SIZE(row)):
+            _fetch_string(PyList_GET_ITEM(row, k))
+    elif type(row) is dict:
+        while PyDict_Next(row, &position, &key, &entry):
+            _fetch_string(key)
+            _fetch_string(entry)
+
+
+cdef inline void _fetch_string(const PyObject* text) noexcept:
+    prefetch(text)
+    prefetch(<char*>text + 56)
 
 
 cdef bint _is_number(value) except -1:
