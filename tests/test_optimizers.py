@@ -7,8 +7,9 @@ from scipy import sparse
 from scipy.special import softmax
 from toys import BANDITS, assert_same_weights, flat_weights, points
 
-from skbandit import BanditClassifier
+from skbandit import BanditClassifier, BanditCRF
 from skbandit._native import kernels
+from skbandit.datasets import make_digit_dates
 
 N_ROUNDS, N_CLASSES, N_FEATURES = 700, 3, 40
 # The t-th iterate counts in the average in proportion to t to this power.
@@ -107,6 +108,38 @@ def test_the_default_optimizer_needs_no_scaled_features(shift, scale):
     X, y = points()
     X = shift + scale * X
     assert BanditClassifier(max_rounds=3000, random_state=0).fit(X, y).score(X, y) > 0.9
+
+
+def dates_tagger(**settings):
+    return BanditCRF(objective="expected_loss", random_state=0, **settings)
+
+
+def test_standardised_steps_do_not_depend_on_the_units_of_each_column():
+    X, y = make_digit_dates(100, random_state=0)
+    units = 10.0 ** np.random.default_rng(0).integers(-6, 7, X[0].shape[1])
+    plain = dates_tagger().partial_fit(X, y)
+    scaled = dates_tagger().partial_fit([tokens * units for tokens in X], y)
+    assert_allclose(scaled.coef_ * units, plain.coef_, atol=1e-12)
+    assert_allclose(scaled.intercept_, plain.intercept_, atol=1e-12)
+
+
+def test_standardised_steps_learn_from_pixels_that_stall_plain_ones():
+    X, y = make_digit_dates(1000, random_state=0)
+    standardised, plain = (
+        dates_tagger(max_rounds=40_000, **settings).fit(X, y).score(X, y)
+        for settings in ({}, {"learning_rate": 0.01})
+    )
+    assert standardised > 0.75 > plain
+
+
+def test_standardised_steps_average_their_own_iterates():
+    X, y = make_digit_dates(30, random_state=0)
+    settings = {"classes": set().union(*y), "alpha": 0.4}
+    last = dates_tagger(**settings)
+    iterates = [flat_weights(last.partial_fit([x], [tags])) for x, tags in zip(X, y, strict=True)]
+    averaged = dates_tagger(average=True, **settings).partial_fit(X, y)
+    expected = np.average(iterates, axis=0, weights=np.arange(1, len(y) + 1) ** POWER)
+    assert_allclose(flat_weights(averaged), expected, atol=1e-9)
 
 
 def test_forgetting_follows_a_world_that_changes():

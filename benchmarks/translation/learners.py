@@ -12,7 +12,7 @@ SETTINGS: dict[str, dict[str, dict[str, Any]]] = {
     "nbest": {
         "full": {},
         "expected_loss": {"learning_rate": 1e-4},
-        "pairwise": {"learning_rate": 1e-4},
+        "pairwise": {"learning_rate": 3e-4},
         "cross_entropy": {
             "learning_rate": 1e-5,
             "schedule": "invsqrt",
@@ -23,10 +23,10 @@ SETTINGS: dict[str, dict[str, dict[str, Any]]] = {
         "default": {},
     },
     "lattices": {
-        "full": {"C": 0.01},
-        "expected_loss": {"learning_rate": 3e-4},
+        "full": {"C": 0.03},
+        "expected_loss": {"learning_rate": 9e-4},
         "pairwise": {"learning_rate": 1e-3},
-        "cross_entropy": {"learning_rate": 1e-5, "alpha": 1e-6, "clip": 5e-3},
+        "cross_entropy": {"learning_rate": 3e-5, "alpha": 1e-6, "clip": 5e-3},
         "default": {},
     },
 }

@@ -32,6 +32,7 @@ max_rounds : int, default=None
 optimizer : {"auto", "adagrad", "sgd"}, default="auto"
     ``"adagrad"`` also centres and scales the features. ``"auto"`` is ``"adagrad"``, unless
     ``momentum`` is set, or a paper objective comes with a ``learning_rate`` or ``schedule``.
+    For a tagger's ``"expected_loss"`` it is otherwise SGD on centred and scaled features.
 learning_rate : float or "auto", default="auto"
     The paper's γ.
 schedule : {"constant", "invsqrt", "inverse"}, default="constant"

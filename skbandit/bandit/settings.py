@@ -10,6 +10,7 @@ from skbandit.learning._optimizer import Momentum, Optimizer
 from skbandit.learning._paper import CrossEntropy, ExpectedLoss, Pairwise
 from skbandit.learning._preference import BradleyTerry
 from skbandit.learning._rule import Rule
+from skbandit.learning._standardised import StandardisedSGD
 from skbandit.learning.tracers import make_tracer
 
 # AdaGrad's rate is the objective's times the structure's.
@@ -20,6 +21,7 @@ _CHAIN_DAMPING = 0.005
 # A tagger meets each logged rating again and again, and at the full rate learns its noise.
 _LOG_DAMPING = 0.4
 _SGD_RATE = 0.001
+_STANDARDISED_RATE = 0.08
 _CLIP = 0.01
 # Step t counts for t² in the average, which soon forgets the cold start.
 _AVERAGE_POWER = 2
@@ -64,7 +66,10 @@ def make_optimizer(model: Any) -> Optimizer:
         raise ValueError("momentum needs optimizer='sgd'.")
     if model.forgetting and is_sgd:
         raise ValueError("forgetting needs optimizer='adagrad'; with 'sgd', set alpha instead.")
-    average = not (is_sgd or model.forgetting) if model.average == "auto" else model.average
+    is_standardised = not is_sgd and _needs_no_adagrad(model)
+    average = model.average
+    if average == "auto":
+        average = not (is_sgd or is_standardised or model.forgetting)
     if average and (model.momentum or model.forgetting):
         raise ValueError("average=True cannot be combined with momentum or forgetting.")
 
@@ -81,6 +86,8 @@ def make_optimizer(model: Any) -> Optimizer:
         "average": average,
         "average_power": _AVERAGE_POWER,
     }
+    if is_standardised:
+        return StandardisedSGD(**settings | {"learning_rate": _STANDARDISED_RATE})
     if not is_sgd:
         is_noisy = model.objective != "auto" and model._task.name == "chain"
         return AdaGrad(model.forgetting, _CHAIN_DAMPING if is_noisy else 1, **settings)
@@ -93,6 +100,12 @@ def _uses_sgd(model: Any) -> bool:
         return model.optimizer == "sgd"
     has_paper_step = model.learning_rate != "auto" or model.schedule != "constant"
     return bool(model.momentum) or (model.objective != "auto" and has_paper_step)
+
+
+def _needs_no_adagrad(model: Any) -> bool:
+    """Algorithm 1 learns to tag better, and twice as fast, without it."""
+    is_left_open = model.optimizer == "auto" and not model.forgetting
+    return is_left_open and model.objective == "expected_loss" and model._task.name == "chain"
 
 
 def warn_of_ignored(model: Any) -> None:

@@ -7,6 +7,7 @@ from libc.string cimport memcpy, memset
 
 from skbandit._native.buffers cimport Doubles, Ints, doubles, ints
 from skbandit._native.kernels cimport Rows, prefetch, vector
+from skbandit.learning._columns cimport Column, Totals, often
 from skbandit.learning._optimizer cimport Optimizer
 from skbandit.structures._base cimport Structure
 
@@ -14,9 +15,6 @@ import numpy as np
 
 # Rows whose coefficients sum to less are left out: most tokens, once a tagger is good.
 cdef double NEGLIGIBLE = 1e-3
-# A column is centred once it has been seen this often, and in this share of the rows.
-cdef double SETTLED = 8
-cdef double FREQUENT = 0.1
 # A variance below this share of the mean square is rounding error: the column is constant.
 cdef double CONSTANT = 1e-13
 # A sparse column takes the variance of those beside it if its own is within this factor. Such
@@ -24,24 +22,6 @@ cdef double CONSTANT = 1e-13
 cdef double COMPARABLE = 100
 cdef double WARM_UP_ROWS = 32
 cdef double WARM_UP_STEPS = 1000
-
-
-cdef struct Column:
-    # Over the column's non-zero values. Where rows compete, about each list's mean.
-    double count
-    double total
-    double squares
-    double slot  # 0 between steps
-
-
-cdef struct Totals:
-    double rows
-    double entries
-    double n_frequent
-    double growth
-    # Set at the first step, from the weights that learning starts with.
-    double gain
-    double warm_up
 
 
 @cython.final
@@ -232,7 +212,7 @@ cdef class AdaGrad(Optimizer):
         cdef double* units = self.units.data
         cdef double* means = self.means.data
         cdef double spread, log_sum = 0, n_scaled = 0, entries = 0
-        cdef double often = max(SETTLED, FREQUENT * self.totals.rows)
+        cdef double least = often(self.totals)
         cdef Column* column
         cdef Column* seen
         for slot in range(fixed):
@@ -252,7 +232,7 @@ cdef class AdaGrad(Optimizer):
             column.total += seen.total
             column.squares += seen.squares
             spread = column.squares
-            if self.fit_intercept and column.count >= often:
+            if self.fit_intercept and column.count >= least:
                 self.frequent[n_frequent] = self.rows_of_slots.data[slot]
                 n_frequent += 1
                 means[slot] = column.total / self.totals.rows
@@ -298,11 +278,12 @@ cdef inline double _pseudo_exp(double y) noexcept nogil:
 
 def carry_over(old, new, relaid):
     """Keep what is known of the features when the labels change; ``relaid`` moves a table."""
-    if "squares" not in old.tables:
+    if "columns" not in old.tables:
         return
     tables, shift = old.used_tables(), new.n_rows - old.n_rows
-    squares = relaid(tables["squares"])
-    new.table("squares", squares.shape[1])[:] = squares
+    if "squares" in tables:
+        squares = relaid(tables["squares"])
+        new.table("squares", squares.shape[1])[:] = squares
     new.table("columns", 4)[shift:] = tables["columns"]
     new.table("frequent", 1, np.int32)[:old.n_rows] = tables["frequent"] + shift
     new.vectors["adagrad"] = old.vectors["adagrad"].copy()

@@ -84,8 +84,8 @@ def check_vectors(vectors: Arrays) -> None:
 def _import_adagrad(state: State, arrays: Arrays, n_fixed_rows: int) -> None:
     columns = state.table("columns", _N_STATISTICS + 1)[n_fixed_rows:]
     _write(columns[:, :_N_STATISTICS], arrays, "columns")
-    sums = columns[:, [0, 2]], state.tables["squares"], state.vectors["adagrad"]
-    if any((array < 0).any() for array in sums):
+    sums = columns[:, [0, 2]], state.tables.get("squares", 0), state.vectors["adagrad"]
+    if any(np.any(array < 0) for array in sums):
         raise ValueError("it has a negative count or sum of squares")
     frequent = arrays["frequent"]
     if not (

@@ -1,0 +1,3 @@
+from skbandit.learning._optimizer import Optimizer
+
+class StandardisedSGD(Optimizer): ...
