@@ -18,6 +18,7 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.utils import _safe_indexing as take
 
 from benchmarks import data
+from benchmarks.trials import heading, row
 from skbandit import (
     BanditClassifier,
     BanditCRF,
@@ -102,17 +103,6 @@ def draw(part: data.Part, size: int, seed: int) -> data.Part:
     return take(part[0], rows), take(part[1], rows)
 
 
-def print_row(*cells: Any) -> None:
-    texts = [f"{cell:.4f}" if isinstance(cell, float) else str(cell) for cell in cells]
-    print(f"| {' | '.join(texts)} |", flush=True)
-
-
-def print_header(*names: str) -> None:
-    print()
-    print_row(*names)
-    print("|---" * len(names) + "|")
-
-
 def spread(values: Sequence[float]) -> str:
     return f"{np.mean(values):.4f} ({min(values):.4f} to {max(values):.4f})"
 
@@ -137,23 +127,23 @@ def rate_late(task: Task, model: Any, seed: int, delay: int) -> float:
             served = slice(end - SERVED_AT_ONCE, end)
             log.extend(task.log(model, X[served], y[served], seed * N_ROUNDS + int(end)))
         if len(arrived):
-            model.partial_fit([X[row] for row in arrived], [log[row] for row in arrived])
+            model.partial_fit(take(X, arrived), [log[k] for k in arrived])
     return task.quality(model)
 
 
 def report_late(split: str, seeds: Iterable[int]) -> None:
     task = load_task("noun phrases", split)
-    print_header("loss model", "F1, rated at once", "F1, rated late", "difference")
+    heading("Late ratings", "loss model", "F1, rated at once", "F1, rated late", "difference")
     for loss_model in (None, task.measure):
         at_once, late = (
             [rate_late(task, task.bandit(s, loss_model=loss_model), s, delay) for s in seeds]
             for delay in (0, LONGEST_DELAY)
         )
-        print_row(loss_model, spread(at_once), spread(late), np.mean(late) - np.mean(at_once))
+        row(loss_model, spread(at_once), spread(late), np.mean(late) - np.mean(at_once))
 
 
 def report_offline(split: str, seeds: Iterable[int]) -> None:
-    print_header("task", "learner", "start", "F1 or accuracy", "gap closed")
+    heading("Learning from a log", "task", "learner", "start", "F1 or accuracy", "gap closed")
     for task in (load_task(name, split) for name in ("R8", "noun phrases")):
         variants = {
             ("default", "logger"): {},
@@ -173,17 +163,19 @@ def report_offline(split: str, seeds: Iterable[int]) -> None:
                 model = task.bandit(seed, init=init, max_iter=N_PASSES, **settings).fit(X, log)
                 found.setdefault((variant, start), []).append(task.quality(model))
         floor, ceiling = np.mean(floors), task.quality(task.supervised)
-        print_row(task.name, "the logger", "", spread(floors), "0%")
+        row(task.name, "the logger", "", spread(floors), "0%")
         for key, values in found.items():
             closed = (np.mean(values) - floor) / (ceiling - floor)
-            print_row(task.name, *key, spread(values), f"{closed:.1%}")
-        print_row(task.name, "full supervision", "", ceiling, "100%")
+            row(task.name, *key, spread(values), f"{closed:.1%}")
+        row(task.name, "full supervision", "", ceiling, "100%")
 
 
 def report_intervals(split: str, seeds: Iterable[int]) -> None:
-    print_header("logs", "method", "no warning", "covered, of those", "covered, of all", "width")
+    heading(
+        "Intervals", "logs", "method", "no warning", "covered, of those", "covered, of all", "width"
+    )
     topics, chunks = load_task("R8", split), load_task("noun phrases", split)
-    short = [row for row, tags in enumerate(chunks.held_out[1]) if len(tags) <= SHORT_SENTENCE]
+    short = [k for k, tags in enumerate(chunks.held_out[1]) if len(tags) <= SHORT_SENTENCE]
     pools = {
         "R8": (topics, topics.held_out),
         "short sentences": (chunks, tuple(take(column, short) for column in chunks.held_out)),
@@ -204,11 +196,18 @@ def report_intervals(split: str, seeds: Iterable[int]) -> None:
         for method, rows in found.items():
             is_quiet, covers, widths = map(np.array, zip(*rows, strict=True))
             shares = is_quiet, covers[is_quiet], covers
-            print_row(name, method, *(f"{s.sum()} of {len(s)}" for s in shares), widths.mean())
+            row(name, method, *(f"{s.sum()} of {len(s)}" for s in shares), widths.mean())
 
 
 def report_search(split: str, seeds: Iterable[int]) -> None:
-    print_header("seed", "picked", "its accuracy", "the grid's best", "the grid's worst")
+    heading(
+        "A grid search on a log",
+        "seed",
+        "picked",
+        "its accuracy",
+        "the grid's best",
+        "the grid's worst",
+    )
     task = load_task("R8", split)
     for seed in seeds:
         X, y = draw(task.splits.train, SEARCH_LOG_SIZE, seed)
@@ -218,18 +217,18 @@ def report_search(split: str, seeds: Iterable[int]) -> None:
             task.quality(clone(model).set_params(**settings).fit(X, log))
             for settings in search.cv_results_["params"]
         ]
-        print_row(seed, search.best_params_, true[search.best_index_], max(true), min(true))
+        row(seed, search.best_params_, true[search.best_index_], max(true), min(true))
 
 
 def report_choices(split: str, seeds: Iterable[int]) -> None:
-    print_header("task", "choices", "flipped", "F1 or BLEU / 100")
+    heading("A or B", "task", "choices", "flipped", "F1 or BLEU / 100")
     for name, n_choices, flip in (("Swahili", 10_000, 0.0), ("noun phrases", N_ROUNDS, 0.1)):
         task, found = load_task(name, split), []
         for seed in seeds:
             chooser = SimulatedChooser(task.measure, flip=flip, random_state=seed)
             model = task.estimator(preference_fn=chooser, max_rounds=n_choices, random_state=seed)
             found.append(task.quality(model.fit(*task.splits.train)))
-        print_row(name, f"{n_choices:,}", f"{flip:.0%}", spread(found))
+        row(name, f"{n_choices:,}", f"{flip:.0%}", spread(found))
 
 
 def read_open_bandit(policy: str, campaign: str) -> tuple[Any, Any, Any]:
@@ -249,8 +248,8 @@ def compare_on_open_bandit(campaign: str) -> Iterable[tuple[str, str, float, flo
     }
     for policy, prob in probs.items():
         for method, peer in {"ips": ips.Estimator(), "self_normalized": snips.Estimator()}.items():
-            for row in zip(frame.propensity_score, 1 - frame.click, prob, strict=True):
-                peer.add_example(*row)
+            for example in zip(frame.propensity_score, 1 - frame.click, prob, strict=True):
+                peer.add_example(*example)
             with warnings.catch_warnings():
                 warnings.simplefilter("ignore", OverlapWarning)
                 ours = evaluate(model, X, log, method=method, policy=policy).loss
@@ -258,10 +257,17 @@ def compare_on_open_bandit(campaign: str) -> Iterable[tuple[str, str, float, flo
 
 
 def report_open_bandit(split: str, seeds: Iterable[int]) -> None:
-    print_header("campaign", "policy", "method", "estimated loss", "distance from vw-estimators")
+    heading(
+        "Open Bandit",
+        "campaign",
+        "policy",
+        "method",
+        "estimated loss",
+        "distance from vw-estimators",
+    )
     for campaign in ("men", "women"):
         for policy, method, ours, theirs in compare_on_open_bandit(campaign):
-            print_row(campaign, policy, method, ours, f"{abs(ours - theirs):.1e}")
+            row(campaign, policy, method, ours, f"{abs(ours - theirs):.1e}")
 
 
 REPORTS: dict[str, Callable[[str, Iterable[int]], None]] = {

@@ -19,6 +19,7 @@ SEEDS = range(3)
 SHARDINGS = [(2, None), (4, None), (8, None), (4, 10_000)]
 SPEED_ROUNDS = 1_200_000
 SPEED_EPOCHS = 4
+SPEED_REPEATS = 3
 
 
 def chunker(rounds: int, seed: int) -> BanditCRF:
@@ -47,15 +48,18 @@ def compare_speed(data: Splits) -> None:
     X, y = data.train
     ShardedTrainer(chunker(100, 0), n_jobs=2).fit(X[:50], y[:50])
     seconds, weights = [], []
-    for n_jobs in (1, 2):
+    for n_jobs in (1, 2) * SPEED_REPEATS:
         trainer = ShardedTrainer(chunker(SPEED_ROUNDS, 0), 2, n_jobs=n_jobs, n_epochs=SPEED_EPOCHS)
         start = time.perf_counter()
         weights.append(trainer.fit(X, y).coef_)
         seconds.append(time.perf_counter() - start)
+    one, two = np.array(seconds[::2]), np.array(seconds[1::2])
+    ratios, is_same = one / two, all(np.array_equal(each, weights[0]) for each in weights)
     print(
         f"{SPEED_ROUNDS:,} rounds in {SPEED_EPOCHS} epochs on 2 shards: one worker "
-        f"{seconds[0]:.1f} s, two {seconds[1]:.1f} s, {seconds[0] / seconds[1]:.2f} times as fast; "
-        f"the weights are {'the same' if np.array_equal(*weights) else 'DIFFERENT'}"
+        f"{np.median(one):.1f} s, two {np.median(two):.1f} s, {np.median(ratios):.2f} "
+        f"({ratios.min():.2f}-{ratios.max():.2f}) times as fast; "
+        f"the weights are {'the same' if is_same else 'DIFFERENT'}"
     )
 
 

@@ -97,11 +97,11 @@ def tag() -> None:
         race(
             _l2sgd(problem),
             {
-                f"{name}: a round, `expected_loss` with SGD": (
+                f"{name}: a round, `expected_loss`": ("3", per_round(problem, 100_000, **plain)),
+                f"{name}: the same with the paper's SGD": (
                     "3",
-                    per_round(problem, 60_000, **plain, optimizer="sgd"),
+                    per_round(problem, 100_000, **plain, optimizer="sgd"),
                 ),
-                f"{name}: the same with AdaGrad": ("3", per_round(problem, 30_000, **plain)),
                 f"{name}: default rule, loss model": ("1", per_round(problem, 30_000)),
             },
         )

@@ -12,8 +12,9 @@ import numpy as np
 from sklearn.linear_model import LogisticRegression
 from sklearn_crfsuite import CRF
 
-from benchmarks import data
+from benchmarks import data, trials
 from benchmarks.data import Part, Splits
+from benchmarks.trials import SEEDS
 from skbandit import (
     MERT,
     Banditron,
@@ -25,7 +26,6 @@ from skbandit import (
     corpus_loss,
 )
 
-SEEDS = (0, 1, 2)
 LINEAR: dict[str, Callable[..., Any]] = {
     "StructuredLikelihood": StructuredLikelihood,
     "StructuredLikelihood, online": lambda **kw: StructuredLikelihood(solver="online", **kw),
@@ -41,7 +41,7 @@ class Report:
 
     def __init__(self, title: str, splits: Splits, measure: str, heading: str) -> None:
         self.splits, self.measure, self.is_error = splits, measure, heading == "error"
-        print(f"\n{title}\n\n| learner | {heading} | range | CPU seconds |\n|---|---|---|---|")
+        trials.heading(title, "learner", heading, "range", "CPU seconds")
 
     def loss(self, model: Any, part: Part) -> float:
         return corpus_loss(self.measure, list(part[1]), list(model.predict(part[0])))
@@ -57,10 +57,7 @@ class Report:
         losses = [self.loss(model, self.splits.test) for model, _ in fitted]
         seconds = [taken for _, taken in fitted]
         figures = np.array(losses) if self.is_error else 1 - np.array(losses)
-        print(
-            f"| {name} | {figures.mean():.4f} | {np.ptp(figures):.4f} | {np.mean(seconds):.1f} |",
-            flush=True,
-        )
+        trials.row(name, figures.mean(), np.ptp(figures), f"{np.mean(seconds):.1f}")
 
     def seeded(self, name: str, make: Callable[..., Any], **settings: Any) -> None:
         seeds = SEEDS[:1] if make is StructuredLikelihood else SEEDS  # L-BFGS draws nothing

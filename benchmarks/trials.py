@@ -82,4 +82,10 @@ def heading(title: str, *columns: str) -> None:
 
 
 def row(*cells: Any) -> None:
-    print("|", " | ".join(f"{c:,}" if isinstance(c, int) else c for c in cells), "|", flush=True)
+    print("|", " | ".join(map(_cell, cells)), "|", flush=True)
+
+
+def _cell(value: Any) -> str:
+    if isinstance(value, float):
+        return f"{value:.4f}"
+    return f"{value:,}" if isinstance(value, int) else str(value)

@@ -74,7 +74,9 @@ def make_optimizer(model: Any) -> Optimizer:
         raise ValueError("average=True cannot be combined with momentum or forgetting.")
 
     rate = model.learning_rate
-    if rate == "auto":
+    if is_standardised:
+        rate = _STANDARDISED_RATE
+    elif rate == "auto":
         rate = _SGD_RATE if is_sgd else _RATES[model.objective] * _RATE_FACTORS[model._task.name]
         if not is_sgd and model._fits_a_log and model._task.name == "chain":
             rate *= _LOG_DAMPING
@@ -87,7 +89,7 @@ def make_optimizer(model: Any) -> Optimizer:
         "average_power": _AVERAGE_POWER,
     }
     if is_standardised:
-        return StandardisedSGD(**settings | {"learning_rate": _STANDARDISED_RATE})
+        return StandardisedSGD(**settings)
     if not is_sgd:
         is_noisy = model.objective != "auto" and model._task.name == "chain"
         return AdaGrad(model.forgetting, _CHAIN_DAMPING if is_noisy else 1, **settings)
