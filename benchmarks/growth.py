@@ -39,7 +39,7 @@ def round_time(model: Any, X: Any, y: Any, repeats: int = 3) -> float:
 
 
 def by_rows(n: int) -> float:
-    return n * round_time(BanditClassifier(), random_rows(n, 1000), RANDOM.integers(4, size=n), 1)
+    return n * round_time(BanditClassifier(), random_rows(n, 1000), RANDOM.integers(4, size=n))
 
 
 def by_length(n: int) -> float:

@@ -8,7 +8,14 @@ from scipy import sparse
 from sklearn.datasets import load_digits
 from sklearn.preprocessing import scale
 
-from skbandit import BanditClassifier, BanditCRF, BanditReranker, as_keys, corpus_loss
+from skbandit import (
+    BanditClassifier,
+    BanditCRF,
+    BanditReranker,
+    ShardedTrainer,
+    as_keys,
+    corpus_loss,
+)
 from skbandit.datasets import make_digit_dates
 from skbandit.feedback import SimulatedRater
 
@@ -156,20 +163,30 @@ def test_what_is_known_of_inputs_stays_bounded():
     assert sizes[0] == sizes[-1] < 7e6
 
 
-@pytest.mark.parametrize("settings", [{}, {"optimizer": "sgd"}, {"momentum": 0.9}])
-def test_the_scale_of_a_rankers_warm_start_makes_no_difference(settings):
+def test_the_scale_of_a_rankers_warm_start_makes_no_difference():
     X, y = hard_and_easy_lists(50, seed=0)
     init = np.random.default_rng(1).normal(size=20)
     small, large = (
-        BanditReranker(init=size * init, max_rounds=100, random_state=0, **settings).fit(X, y).coef_
+        BanditReranker(init=size * init, max_rounds=100, random_state=0).fit(X, y).coef_
         for size in (1e-4, 1e4)
     )
     np.testing.assert_allclose(small, large, atol=1e-3)
 
 
-def test_a_temperature_keeps_the_scale_of_a_warm_start():
+def test_shards_rescale_the_weights_of_features_that_they_lack():
+    X = [[{f"only {row}": 1, "shared": k} for k in range(5)] for row in range(8)]
+    init = {f"only {row}": 1e6 for row in range(8)} | {"shared": 1e6}
+    ranker = BanditReranker(init=init, max_iter=1, random_state=0)
+    coef = ShardedTrainer(ranker, 2).fit(X, [4] * 8).coef_
+    assert np.abs(coef).max() < 10
+
+
+@pytest.mark.parametrize("settings", [{"temperature": 1}, {"learning_rate": 1}, {"momentum": 0.5}])
+def test_a_setting_that_depends_on_it_keeps_the_scale_of_a_warm_start(settings):
     X, y = hard_and_easy_lists(50, seed=0)
-    model = BanditReranker(init=np.full(20, 1e4), temperature=1, max_rounds=100).fit(X, y)
+    model = BanditReranker(init=np.full(20, 1e4), max_rounds=100, random_state=0, **settings).fit(
+        X, y
+    )
     np.testing.assert_allclose(model.coef_, 1e4, rtol=0.01)
 
 

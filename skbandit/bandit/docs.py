@@ -23,7 +23,8 @@ n_features : int, default=None
 init : fitted model, array or dict, default=None
     The weights to start from: a model's, matched by feature name and label; an array shaped like
     ``coef_``; or a dict from feature name, or (feature name, label), to weight. The default rule
-    rescales a reranker's or decoder's as it starts to learn, unless ``temperature`` is set.
+    rescales a reranker's or decoder's as it starts to learn, unless ``temperature``,
+    ``learning_rate`` or plain SGD is set.
 max_iter : int, default=10
     The passes that ``fit`` makes.
 max_rounds : int, default=None

@@ -47,12 +47,17 @@ def make_rule(model: Any, key: RuleKey) -> Rule:
         return ExpectedLoss()
     classes = getattr(model._task, "classes", [])
     tracer = make_tracer(key.loss_model, classes)
-    # A ranker's weights come at any scale, unless a temperature says how to read them.
-    calibrates = not classes and model.init is not None and model.temperature is None
-    rule = Default(tracer, len(classes), calibrates and key.plan is None)
+    calibrates = not classes and key.plan is None and _leaves_scale_open(model)
+    rule = Default(tracer, len(classes), calibrates)
     if key.plan is not None:
         return make_offline_rule(model, key.plan, rule, tracer is not None)
     return rule
+
+
+def _leaves_scale_open(model: Any) -> bool:
+    """Whether there are starting weights, and no setting that depends on their size."""
+    is_sized = model.temperature is not None or model.learning_rate != "auto" or _uses_sgd(model)
+    return model.init is not None and not is_sized
 
 
 def rival_sign(model: Any) -> int:

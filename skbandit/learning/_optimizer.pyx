@@ -126,7 +126,7 @@ cdef class Optimizer:
         return 0
 
     cdef void magnify(self, double factor) noexcept nogil:
-        """Multiply the weights, and their average."""
+        """Multiply the weights and their average; not for use with momentum."""
         vector.rescale(self.base, self.base, factor, self.size)
         if self.average:
             vector.rescale(self.lag, self.lag, factor, self.size)
@@ -207,10 +207,6 @@ cdef class Momentum(Optimizer):
         for j in range(rows.starts[0], rows.starts[rows.n]):
             self.wake(structure.n_shared + 1 + rows.columns[j])
         return 0
-
-    cdef void magnify(self, double factor) noexcept nogil:
-        Optimizer.magnify(self, factor)
-        vector.rescale(self.velocity, self.velocity, factor, self.size)
 
     cdef inline void wake(self, int32_t row) noexcept nogil:
         if self.life[row] == 0:
