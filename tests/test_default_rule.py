@@ -15,6 +15,7 @@ from skbandit import (
     ShardedTrainer,
     as_keys,
     corpus_loss,
+    logged,
 )
 from skbandit.datasets import make_digit_dates
 from skbandit.feedback import SimulatedRater
@@ -194,3 +195,23 @@ def test_a_warm_start_under_which_all_candidates_tie_is_left_alone():
     X, y = [np.array([[1.0, 0], [1, 1]])], [[1, 0]]
     model = BanditReranker(init=[5, 0], random_state=0).partial_fit(X, y)
     assert model.coef_[0] == pytest.approx(5)
+
+
+def test_a_tagger_learns_a_late_rating_near_the_average_that_served_it():
+    x, n_live = [np.ones((1, 1))], 5
+    settings = {"classes": [0, 1, 2], "optimizer": "sgd", "learning_rate": 0.5, "random_state": 0}
+    averaged, last = (BanditCRF(average=average, **settings) for average in (True, False))
+    for crf in (averaged, last):
+        crf.partial_fit(x * n_live, feedback_fn=lambda _, tags: 0.5 + 0.2 * tags[0])
+
+    def scores(crf):
+        return np.array([score for _, score in sorted(crf.predict_nbest(x, 3)[0])])
+
+    mean, current = scores(averaged), scores(last)
+    averaged.partial_fit(x, logged([[0]], loss=[0.95]))
+    shares = np.arange(1, n_live + 2) ** 2
+    step = (shares.sum() * scores(averaged) - shares[:-1].sum() * mean) / shares[-1] - current
+    # The labels that were not shown gain in proportion to their probabilities.
+    blend = 0.9 * mean + 0.1 * current
+    assert np.log(step[1] / step[2]) == pytest.approx(blend[1] - blend[2])
+    assert abs(mean[1] - mean[2] - current[1] + current[2]) > 0.01
