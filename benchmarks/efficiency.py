@@ -1,6 +1,6 @@
 """How little feedback the default rule needs: default parameters, test sets, three seeds.
 
-python -m benchmarks.efficiency [targets] [text] [rare] [scale] [robustness] [curves]
+python -m benchmarks.efficiency [targets] [text] [rare] [labels] [scale] [robustness] [curves]
 """
 
 import sys
@@ -135,6 +135,7 @@ def curves() -> None:
 
 
 if __name__ == "__main__":
-    parts = targets, text, robustness.rare, robustness.scale, robustness.robustness, curves
+    hard_cases = robustness.rare, robustness.labels, robustness.scale, robustness.robustness
+    parts = targets, text, *hard_cases, curves
     for name in sys.argv[1:] or [part.__name__ for part in parts]:
         {part.__name__: part for part in parts}[name]()

@@ -1,5 +1,6 @@
 """The default rule where it was not meant to shine. Run through ``benchmarks.efficiency``."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,7 @@ from sklearn.preprocessing import StandardScaler
 
 from benchmarks import data, judges
 from benchmarks.trials import (
+    MANY_LABELS,
     NOUN_PHRASES,
     OCR,
     PARTS_OF_SPEECH,
@@ -15,6 +17,7 @@ from benchmarks.trials import (
     RARE_CHUNKS,
     SEEDS,
     SWAHILI,
+    Problem,
     heading,
     row,
     spread,
@@ -22,20 +25,35 @@ from benchmarks.trials import (
 from skbandit import BanditClassifier, Candidates, PerRow, StructuredLikelihood, as_keys
 
 
+def _macro_f1(problem: Problem, model: Any) -> float:
+    X, y = problem.splits.test
+    gold, predicted = np.concatenate(y), np.concatenate(list(model.predict(X)))
+    return f1_score(gold, predicted, labels=np.unique(gold), average="macro", zero_division=0)
+
+
 def rare() -> None:
     heading("Rare labels, 300,000 rounds", "task", "loss model", "F1", "with labels", "share")
 
-    def macro_f1(model: Any) -> float:
-        X, y = PARTS_OF_SPEECH.splits.test
-        gold, predicted = np.concatenate(y), np.concatenate(list(model.predict(X)))
-        return f1_score(gold, predicted, labels=np.unique(gold), average="macro", zero_division=0)
-
+    macro_f1 = partial(_macro_f1, PARTS_OF_SPEECH)
     for problem, f1 in ((RARE_CHUNKS, RARE_CHUNKS.figure), (PARTS_OF_SPEECH, macro_f1)):
         ceiling = f1(StructuredLikelihood(random_state=0).fit(*problem.splits.train))
         for name in (problem.measure, None):
             figures = [f1(problem.ask(300_000, seed, loss_model=name)[0]) for seed in SEEDS]
             share = f"{np.mean(figures) / ceiling:.0%}"
             row(problem.loader, str(name), spread(figures), f"{ceiling:.4f}", share)
+
+
+def labels() -> None:
+    """One seed, and an online ceiling, because a round costs the square of some 300 labels."""
+    heading("Many labels, 300,000 rounds", "learner", "token error", "macro F1")
+
+    def show(name: str, model: Any) -> None:
+        row(name, MANY_LABELS.figure(model), _macro_f1(MANY_LABELS, model))
+
+    supervised = StructuredLikelihood(solver="online", random_state=0)
+    show("with labels", supervised.fit(*MANY_LABELS.splits.train))
+    for name in (MANY_LABELS.measure, None):
+        show(f"loss model {name}", MANY_LABELS.ask(300_000, 0, loss_model=name)[0])
 
 
 def scale() -> None:
