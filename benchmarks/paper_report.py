@@ -32,10 +32,9 @@ def print_tables(tasks: list[str], results: Results) -> None:
         measure = _MEASURES[task.measure]
         report = (lambda loss: 1 - loss) if measure == "F1" else float
         print(f"\n{task.title}\n")
-        print(f"| Learner | Test {measure} | Paper | Rounds | Paper | To match Alg. 2 | Seeds |")
+        print(f"| Learner | Test {measure} | Paper | Rounds | Paper | Alg. 2 needs | Seeds |")
         print("|---|---|---|---|---|---|---|")
         pairwise = results.get((name, "pairwise_retuned")) or results[name, "pairwise"]
-        rival = [min(run["curve"]) for run in pairwise]
         for learner, title in LEARNERS.items():
             if not (runs := results.get((name, learner))):
                 continue
@@ -47,7 +46,7 @@ def print_tables(tasks: list[str], results: Results) -> None:
                 _if_known(task.paper_loss.get(published), lambda x, f=report: f"{f(x):.3g}"),
                 _rounds_to_best(runs) if has_curve else "",
                 _if_known(task.paper_rounds.get(published), _short),
-                _rounds_to_reach(runs, max(rival)) if has_curve and rival else "",
+                _rounds_to_match(pairwise, runs) if has_curve and pairwise else "",
                 str(len(runs)),
             ]
             print("|", " | ".join(row), "|")
@@ -100,7 +99,9 @@ def _rounds_to_best(runs: list[Run]) -> str:
     return _short(float(mean)) + ", capped" * is_capped
 
 
-def _rounds_to_reach(runs: list[Run], loss: float) -> str:
+def _rounds_to_match(runs: list[Run], rivals: list[Run]) -> str:
+    """When the runs first did as well as the rivals' worst seed ever did."""
+    loss = max(min(rival["curve"]) for rival in rivals)
     reached = [np.flatnonzero(np.array(run["curve"]) <= loss) for run in runs]
     if not all(map(len, reached)):
         return "never"

@@ -14,6 +14,7 @@ from typing import Any
 
 import numpy as np
 import pycrfsuite
+from scipy import sparse
 from sklearn_crfsuite import CRF
 from threadpoolctl import threadpool_limits
 from vowpalwabbit import Workspace
@@ -181,7 +182,17 @@ def train() -> None:
 def threads() -> None:
     one, two = StructuredLikelihood(n_jobs=1), StructuredLikelihood(n_jobs=2)
     race(_fit_time(one), {"L-BFGS `fit` from dicts, `n_jobs=2`": ("1.7", _fit_time(two))})
-    race(_predict_time(one), {"`predict` from dicts, `n_jobs=2`": ("1.7", _predict_time(two))}, 5)
+    race(_predict_time(one), {"`predict` from dicts, `n_jobs=2`": ("1.7", _predict_time(two))}, 7)
+
+    X, y = NEWSGROUPS.splits.train
+    many = sparse.vstack([X] * 20, format="csr")
+
+    def from_matrix(n_jobs: int) -> Callable[[], Timing]:
+        model = NEWSGROUPS.make(n_jobs=n_jobs, max_iter=3, random_state=0).fit(X, y)
+        error = NEWSGROUPS.figure(model)
+        return lambda: (timed(lambda: model.predict(many))[0] / many.shape[0], error)
+
+    race(from_matrix(1), {"`predict` from a sparse matrix, `n_jobs=2`": ("1.7", from_matrix(2))}, 7)
 
 
 def serve() -> None:
