@@ -266,3 +266,14 @@ def test_equal_losses_draw_a_warning():
         BanditReranker(max_iter=1).fit(X, [np.ones(len(losses)) for losses in y])
     with pytest.warns(UserWarning, match="Every output got the same loss, 1"):
         BanditReranker(feedback_fn=lambda x, output: 1.0).fit(X)
+
+
+@pytest.mark.parametrize("dtype", [np.float64, np.float32])
+def test_threads_predict_from_slices_of_a_sparse_matrix(dtype):
+    X = sparse.random_array((1001, 30), density=0.1, format="csr", dtype=dtype, random_state=0)
+    model = BanditClassifier(random_state=0).fit(X, X.argmax(axis=1) % 3)
+    alone = model.predict(X)
+    np.testing.assert_array_equal(model.set_params(n_jobs=3).predict(X), alone)
+    X.data[X.indptr[900]] = np.nan
+    with pytest.raises(ValueError, match="Row 900: feature"):
+        model.predict(X)

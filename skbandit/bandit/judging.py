@@ -10,6 +10,7 @@ from skbandit.base.validation import CALLABLE, Given, check_value
 from skbandit.feedback._judges import Callback, Judge, PreferenceCallback
 from skbandit.tasks.base import Task
 from skbandit.tasks.logs import replay_decisions, replay_pairs
+from skbandit.tasks.multiclass import MulticlassTask
 
 
 class Source(NamedTuple):
@@ -48,7 +49,7 @@ def make_feedback(task: Task, data: Data, source: Source, strict: bool = True) -
         return Feedback(replay_decisions(task, batch, y, strict), False, measure)
     if given is Given.PAIRS:
         return Feedback(replay_pairs(task, batch, y), True, None)
-    decode = partial(task.decode, batch)
+    decode = task.classes if isinstance(task, MulticlassTask) else partial(task.decode, batch)
     if preference_fn is not None:
         task.prepare_pairs(batch)
         return Feedback(PreferenceCallback(preference_fn, _contexts(data), decode), True, None)

@@ -326,7 +326,7 @@ class StructuredModel(BaseEstimator):
             return self._best(self._task.encode(X, self._n_known))
 
         def predict_from(start: int) -> Any:
-            return self._best(self._task.encode(X[start : start + size], self._n_known, start))
+            return self._best(self._task.encode_slice(X, start, start + size, self._n_known))
 
         if n_threads == 1:
             pieces = list(map(predict_from, range(0, n_rows, size)))

@@ -18,6 +18,18 @@ class NamedMatrix(NamedTuple):
     names: tuple[str, ...]
 
 
+class CsrView(NamedTuple):
+    """Some rows of a CSR matrix, in its own memory."""
+
+    indptr: Any
+    indices: Any
+    data: Any
+    shape: tuple[int, int]
+
+    def tocsr(self) -> "CsrView":
+        return self
+
+
 def flatten(features: Any) -> list[tuple[str, float]]:
     """The names and values of one dict or list of strings."""
     rows = NamedRows()

@@ -39,7 +39,7 @@ class Callback(Judge):
         self,
         function: Callable[..., Any],
         contexts: Any,
-        decode: Callable[[int, list[int]], Any],
+        decode: Callable[[int, list[int]], Any] | list[Any],
         per_token: bool = False,
     ) -> None: ...
 

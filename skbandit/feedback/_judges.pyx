@@ -132,7 +132,10 @@ cdef double _corpus_loss(Measure measure, counts, weights) except? -1:
 
 
 cdef class Callback(Judge):
-    """Calls ``function(contexts[i], decode(i, output))``, and checks what comes back."""
+    """Calls ``function(contexts[i], decode(i, output))``, and checks what comes back.
+
+    For a classifier, ``decode`` may be the list of classes, which spares a call each round.
+    """
 
     cdef object function, contexts, decode
     cdef bint per_token
@@ -148,8 +151,13 @@ cdef class Callback(Judge):
             self.ask(i, output, answer)
         return 0
 
+    cdef object shown(self, Py_ssize_t i, Output output):
+        if type(self.decode) is list:
+            return self.decode[output.data[0]]
+        return self.decode(i, as_list(output))
+
     cdef int ask(self, Py_ssize_t i, Output output, Answer* answer) except -1:
-        given = self.function(self.contexts[i], self.decode(i, as_list(output)))
+        given = self.function(self.contexts[i], self.shown(i, output))
         answer[0] = Answer(NAN, NULL)
         if type(given) is float and 0 <= <double>given <= 1:
             answer.loss = given
@@ -179,9 +187,7 @@ cdef class PreferenceCallback(Callback):
 
     cdef double compare(self, Py_ssize_t i, Output a, Output b) except? -2 nogil:
         with gil:
-            given = self.function(
-                self.contexts[i], self.decode(i, as_list(a)), self.decode(i, as_list(b))
-            )
+            given = self.function(self.contexts[i], self.shown(i, a), self.shown(i, b))
             try:
                 return NAN if given is None else 2 * check_preference(given) - 1
             except (TypeError, ValueError) as error:

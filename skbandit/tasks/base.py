@@ -60,6 +60,9 @@ class Task(ABC):
     def encode(self, X: Any, known: int | None, offset: int = 0) -> Batch:
         """Encode checked input; see ``RowEncoder.encode`` for the arguments."""
 
+    def encode_slice(self, X: Any, start: int, stop: int, known: int) -> Batch:
+        return self.encode(X[start:stop], known, start)
+
     @abstractmethod
     def structure(self) -> Structure:
         """A new workspace."""

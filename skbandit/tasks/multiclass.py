@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 from sklearn.utils.validation import validate_data
 
+from skbandit.features.groups import CsrView
 from skbandit.feedback._judges import Judge, References
 from skbandit.feedback.measures import make_measure
 from skbandit.feedback.records import is_missing
@@ -43,6 +44,16 @@ class MulticlassTask(LabelledTask):
         if type(X) is list:
             return Batch(self.encoder.encode([[row] for row in X], known, offset, part=""), X)
         return Batch(self.encoder.encode_matrix(X, known, offset), X)
+
+    def encode_slice(self, X: Any, start: int, stop: int, known: int) -> Batch:
+        if not sparse.issparse(X):
+            return super().encode_slice(X, start, stop, known)
+        # SciPy would copy the rows, which takes longer than predicting them.
+        offsets = X.indptr[start : stop + 1]
+        entries = slice(offsets[0], offsets[-1])
+        shape = len(offsets) - 1, X.shape[1]
+        view = CsrView(offsets - offsets[0], X.indices[entries], X.data[entries], shape)
+        return self.encode(view, known, start)
 
     def structure(self) -> Structure:
         return Multiclass(len(self.classes))
