@@ -5,6 +5,8 @@ import pickle
 import numpy as np
 import pytest
 from scipy import sparse
+from scipy.special import softmax
+from scipy.stats import entropy
 from sklearn.datasets import load_digits
 from sklearn.preprocessing import scale
 
@@ -172,6 +174,13 @@ def test_the_scale_of_a_rankers_warm_start_makes_no_difference():
         for size in (1e-4, 1e4)
     )
     np.testing.assert_allclose(small, large, atol=1e-3)
+
+
+@pytest.mark.parametrize("size", 10.0 ** np.arange(-9, 10))
+def test_a_warm_start_of_any_size_is_brought_to_the_stated_entropy(size):
+    X = [np.random.default_rng(0).normal(size=(30, 1))]
+    model = BanditReranker(init=[size], random_state=0).partial_fit(X, [np.full(30, 0.5)])
+    assert entropy(softmax(X[0] @ model.coef_)) == pytest.approx(0.8 * np.log(30), rel=1e-4)
 
 
 def test_shards_rescale_the_weights_of_features_that_they_lack():

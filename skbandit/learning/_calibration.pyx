@@ -1,6 +1,6 @@
 """Giving a ranker's starting weights, which come at any scale, one at which it explores."""
 
-from libc.math cimport exp
+from libc.math cimport NAN, exp, fabs, isnan
 
 from skbandit._native.buffers cimport doubles
 
@@ -10,9 +10,10 @@ cdef double LIST_ENTROPY = 0.8
 cdef double GRAPH_ENTROPY = 0.6
 # The logarithm of the scale is sought within this distance of 0.
 cdef double WIDEST = 30
+cdef double TOLERANCE = 1e-6
 
 cdef enum:
-    HALVINGS = 24
+    MOST_TRIES = 24
 
 
 cdef class Calibration:
@@ -30,14 +31,18 @@ cdef class Calibration:
         """The factor that takes one more item into the mean; 1 if its best outputs tie too much."""
         cdef double share = LIST_ENTROPY if structure.rows_compete else GRAPH_ENTROPY
         cdef double wanted = share * structure.infer(scores, 0), low = -WIDEST, high = WIDEST
-        cdef double middle
-        for _ in range(HALVINGS if wanted > 0 else 0):
-            middle = (low + high) / 2
-            if self.entropy(structure, scores, exp(middle)) > wanted:
-                low = middle
-            else:
-                high = middle
-        return exp(low / (self.n_items[0] + 1)) if -WIDEST < low and high < WIDEST else 1
+        cdef double x = 0, excess, last_x = 0, last_excess = NAN, slope, secant
+        # The secant method on the logarithm of the scale, kept between low and high.
+        for _ in range(MOST_TRIES if wanted > 0 else 0):
+            excess = self.entropy(structure, scores, exp(x)) / wanted - 1
+            if fabs(excess) < TOLERANCE:
+                return exp(x / (self.n_items[0] + 1))
+            low, high = (x, high) if excess > 0 else (low, x)
+            slope = -1 if isnan(last_excess) else (excess - last_excess) / (x - last_x)
+            secant = x - excess / slope
+            last_x, last_excess = x, excess
+            x = secant if low < secant < high else (low + high) / 2
+        return 1
 
     cdef void accept(self) noexcept nogil:
         self.n_items[0] += 1
