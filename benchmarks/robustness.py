@@ -52,8 +52,7 @@ def labels() -> None:
 
     supervised = StructuredLikelihood(solver="online", random_state=0)
     show("with labels", supervised.fit(*MANY_LABELS.splits.train))
-    for name in (MANY_LABELS.measure, None):
-        show(f"loss model {name}", MANY_LABELS.ask(300_000, 0, loss_model=name)[0])
+    show("loss model", MANY_LABELS.ask(300_000, 0, loss_model=MANY_LABELS.measure)[0])
 
 
 def scale() -> None:

@@ -9,6 +9,7 @@ import time
 from typing import Any
 
 import numpy as np
+from joblib import parallel_config
 
 from benchmarks.data import Splits, noun_phrases
 from skbandit import BanditCRF, ShardedTrainer, corpus_loss
@@ -44,6 +45,14 @@ def compare_quality(data: Splits) -> None:
 
 
 def compare_speed(data: Splits) -> None:
+    print("By default, on threads: ", end="")
+    time_two_workers(data)
+    print("On processes: ", end="")
+    with parallel_config(backend="loky"):
+        time_two_workers(data)
+
+
+def time_two_workers(data: Splits) -> None:
     """The whole of ``fit`` counts, with encoding; starting the worker processes does not."""
     X, y = data.train
     ShardedTrainer(chunker(100, 0), n_jobs=2).fit(X[:50], y[:50])

@@ -153,8 +153,17 @@ def test_the_result_follows_the_seed_and_the_shards_but_not_the_backend():
 def test_data_goes_to_processes_once():
     X, y = sentences()
     Counted.n_sent = 0
-    ShardedTrainer(tagger(), 3, n_jobs=2).fit(X, list(map(Counted, y)))
+    with parallel_config(backend="loky"):
+        ShardedTrainer(tagger(), 3, n_jobs=2).fit(X, list(map(Counted, y)))
     assert Counted.n_sent == len(y)
+
+
+@pytest.mark.parametrize(("judge", "is_sent"), [("hamming", False), (wrong_tokens, True)])
+def test_only_a_callable_judge_needs_processes(judge, is_sent):
+    X, y = sentences()
+    Counted.n_sent = 0
+    ShardedTrainer(tagger(feedback_fn=judge), 3, n_jobs=2).fit(X, list(map(Counted, y)))
+    assert Counted.n_sent == is_sent * len(y)
 
 
 def test_workers_read_their_files_once_and_agree_on_labels_and_features(tmp_path):

@@ -13,6 +13,7 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from skbandit.base.model import StructuredModel
+from skbandit.base.online import OnlineModel
 from skbandit.base.validation import check_parameters, draw_seed, integer
 from skbandit.base.weights import read_init
 from skbandit.sharding.epochs import Epochs
@@ -60,7 +61,8 @@ class ShardedTrainer(MetaEstimatorMixin, BaseEstimator):
     n_selected : int, default=None
         The features to keep after each epoch; by default all. Intercepts and transitions stay.
     n_jobs : int, default=None
-        The shards that train at once, as in joblib. Dask uses all of its workers.
+        The shards that train at once, as in joblib. Dask uses all of its workers. Unless a backend
+        is chosen, ``fit`` gives an online learner threads, or processes if its judge is a callable.
     n_epochs : int, default=None
         How often the weights are mixed: by default after every pass, or once for a batch solver.
 
@@ -127,7 +129,9 @@ class ShardedTrainer(MetaEstimatorMixin, BaseEstimator):
         shared = self._shared_parameters(whole)
         random = np.random.default_rng(draw_seed(self.estimator.random_state))
         parts = _deal(whole, self.n_shards, random)
-        with active_workers(self.n_jobs) as workers:
+        # Threads spare sending the weights to and fro, but must not wait for each other's GIL.
+        prefer = "threads" if _learns_without_python(self.estimator) else None
+        with active_workers(self.n_jobs, prefer) as workers:
             try:
                 handles = workers.keep(
                     make_shard(self._for_shard(random, shared), part) for part in parts
@@ -254,6 +258,12 @@ class ShardedTrainer(MetaEstimatorMixin, BaseEstimator):
 
     def __sklearn_tags__(self) -> Tags:
         return get_tags(self.estimator)
+
+
+def _learns_without_python(estimator: Any) -> bool:
+    judges = (getattr(estimator, name, None) for name in ("feedback_fn", "preference_fn"))
+    is_online = isinstance(estimator, OnlineModel) and not estimator._fits_in_batch()
+    return is_online and not any(map(callable, judges))
 
 
 def _deal(whole: Part, n_shards: int, random: np.random.Generator) -> Iterator[Part]:

@@ -20,8 +20,8 @@ _OPENED: dict[Path, Any] = {}
 class Workers:
     """For threads, which share the shards. Any other backend gets them with every call."""
 
-    def __init__(self, n_jobs: int | None) -> None:
-        self.parallel = Parallel(n_jobs, batch_size=1)
+    def __init__(self, n_jobs: int | None, prefer: str | None = None) -> None:
+        self.parallel = Parallel(n_jobs, batch_size=1, **({"prefer": prefer} if prefer else {}))
 
     def run(self, function: Callable[..., Any], calls: Calls) -> list[Any]:
         return self.parallel(delayed(function)(*arguments) for arguments in calls)
@@ -76,9 +76,12 @@ class Cluster(Workers):
 
 
 @contextmanager
-def active_workers(n_jobs: int | None) -> Iterator[Workers]:
-    """The workers of joblib's active backend."""
-    backend, _ = get_active_backend()
+def active_workers(n_jobs: int | None, prefer: str | None = None) -> Iterator[Workers]:
+    """The workers of joblib's active backend; ``prefer`` counts only if none was chosen."""
+    backend, configured_jobs = get_active_backend()
+    n_jobs = n_jobs or configured_jobs  # which joblib forgets when it follows a preference
+    if prefer:
+        backend, _ = get_active_backend(prefer)
     if type(backend).__name__ == "DaskDistributedBackend":
         yield Cluster(backend.client)
     elif (
@@ -88,7 +91,7 @@ def active_workers(n_jobs: int | None) -> Iterator[Workers]:
         with tempfile.TemporaryDirectory(prefix="skbandit-", ignore_cleanup_errors=True) as folder:
             yield Processes(n_jobs, Path(folder))
     else:
-        yield Workers(n_jobs)
+        yield Workers(n_jobs, prefer)
 
 
 def _itself(shard: Any) -> Any:
