@@ -42,7 +42,7 @@ def report_speed() -> None:
             read_weights(data_path("cdec_forests/urdu.weights.gz")),
         ),
         **{
-            f"lattice of {n:,} edges": (layered_lattice(n), {})
+            f"lattice of {n:,} edges": (layered_lattice(n), None)
             for n in (10**3, 10**4, 10**5, 10**6)
         },
     }
@@ -79,7 +79,7 @@ def product_speed(graph: Hypergraph) -> float:
     return n_rounds * graph.n_edges / _least_time(multiply)
 
 
-def round_speed(graph: Hypergraph, weights: dict[str, float], objective: str) -> float:
+def round_speed(graph: Hypergraph, weights: dict[str, float] | None, objective: str) -> float:
     """Of all of ``fit``: encoding once, then scores, inference, BLEU and a step in each round."""
     # The graphs come without references; a random derivation stands in, and is never matched.
     (reference,), _ = BanditDecoder(random_state=0).sample([graph])
