@@ -44,8 +44,8 @@ def main() -> None:
         "--learners",
         nargs="*",
         choices=TITLES,
-        default=list(TITLES),
-        help="run only these; the others are reported from their last run",
+        default=[],
+        help="run these again, or tune only these; a finished learner is otherwise kept",
     )
     parser.add_argument("--tune", action="store_true", help="only compare settings on the dev set")
     parser.add_argument("--figure", type=Path, default=CACHE / "translation.png")
@@ -54,17 +54,17 @@ def main() -> None:
     for row in arguments.rows:
         setting = ROWS[row]()
         if arguments.tune:
-            for learner in arguments.learners:
+            for learner in arguments.learners or TITLES:
                 tune(setting, learner, SETTINGS[row].get(learner, {}))
             continue
         results = {}
         for learner, parameters in SETTINGS[row].items():
             path = CACHE / f"runs-{row}-{learner}.pickle"
-            if learner in arguments.learners:
+            used, runs = pickle.loads(path.read_bytes()) if path.exists() else (None, [])
+            if learner in arguments.learners or used != parameters:
                 runs = [run(setting, learner, parameters, seed) for seed in SEEDS]
-                path.write_bytes(pickle.dumps(runs))
-            if path.exists():
-                results[learner] = pickle.loads(path.read_bytes())
+                path.write_bytes(pickle.dumps((parameters, runs)))
+            results[learner] = runs
         unadapted = setting.bandit(init=setting.out_of_domain, max_rounds=0).fit(*setting.data.dev)
         print_table(row, setting.data.test[1], assess(unadapted, setting), results)
         if row == "lattices":
