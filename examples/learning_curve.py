@@ -11,7 +11,7 @@ X_dev, y_dev = make_digit_dates(200, subset="test", random_state=1)
 learners = {
     "default rule, knowing that the loss is Hamming's": {},
     "default rule, knowing nothing of the loss": {"loss_model": None},
-    "expected loss (Algorithm 1), with AdaGrad": {"objective": "expected_loss"},
+    "expected loss, the paper's Algorithm 1": {"objective": "expected_loss"},
 }
 
 figure, ax = plt.subplots(figsize=(7, 3.2), layout="constrained")
