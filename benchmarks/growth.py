@@ -27,11 +27,11 @@ def random_rows(n_rows: int, n_features: int, n_active: int = 20, n_used: int = 
     return sparse.csr_array((np.ones(len(columns)), columns, starts), (n_rows, n_features))
 
 
-def round_time(model: Any, X: Any, y: Any, repeats: int = 3) -> float:
+def round_time(model: Any, X: Any, y: Any) -> float:
     """The least CPU time of a row in ``partial_fit``, after a first call has set the model up."""
     model.partial_fit(X, y)
     times = []
-    for _ in range(repeats):
+    for _ in range(3):
         start = time.process_time()
         model.partial_fit(X, y)
         times.append((time.process_time() - start) / len(y))

@@ -12,10 +12,10 @@ import numpy as np
 from joblib import parallel_config
 
 from benchmarks.data import Splits, noun_phrases
+from benchmarks.trials import SEEDS
 from skbandit import BanditCRF, ShardedTrainer, corpus_loss
 
 ROUNDS = 250_000
-SEEDS = range(3)
 #: Shards, and features selected.
 SHARDINGS = [(2, None), (4, None), (8, None), (4, 10_000)]
 SPEED_ROUNDS = 1_200_000

@@ -11,8 +11,8 @@ from benchmarks.translation.corpus import CACHE
 from benchmarks.translation.learners import SETTINGS, TITLES, adapt
 from benchmarks.translation.report import Run, bleu, draw_curves, print_table
 from benchmarks.translation.systems import Setting, dev_curve, lattice_setting, nbest_setting
+from benchmarks.trials import SEEDS
 
-SEEDS = (0, 1, 2)
 ROWS = {"nbest": nbest_setting, "lattices": lattice_setting}
 
 

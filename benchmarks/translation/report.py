@@ -30,7 +30,7 @@ def print_table(
         learner: np.array([bleu(references, run.translations) for run in runs])
         for learner, runs in results.items()
     }
-    possible = scores["full"].mean() - start if "full" in scores else np.nan
+    possible = scores["full"].mean() - start
     print(f"\n| {row} | dev BLEU | test BLEU | gain | of full | largest p | rounds | seconds |")
     print("|---" * 8 + "|")
     print(f"| out-of-domain | {baseline.dev_bleu:.2f} | {start:.2f} | | | | | |")

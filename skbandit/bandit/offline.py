@@ -1,12 +1,11 @@
 """Setting up ``fit`` on a log of losses."""
 
-import warnings
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from skbandit.base.model import Data, defaults_of
+from skbandit.base.model import Data
 from skbandit.feedback._judges import Log
 from skbandit.feedback.regression import predict_part_losses, select_parts
 from skbandit.learning._offline import Offline
@@ -55,7 +54,4 @@ def make_offline_rule(model: Any, plan: Plan, online: Rule, is_traced: bool) -> 
 
 
 def warn_if_set(model: Any, ignored_by: str) -> None:
-    defaults = defaults_of(type(model))
-    for name in _PARAMETERS:
-        if name in defaults and getattr(model, name) != defaults[name]:
-            warnings.warn(f"{name} is ignored by {ignored_by}.", stacklevel=2)
+    model._warn_of_ignored(ignored_by, *_PARAMETERS)

@@ -62,12 +62,10 @@ cdef class NamedRows:
         cdef Py_ssize_t k
         for k in range(len(listed)):
             prefetch(PyList_GET_ITEM(listed, k))
-        k = 0
-        for row in listed:
-            # Reading is mostly waiting for strings that lie all over the heap.
-            if k == 0:
-                _fetch(row)
-            k += 1
+        # Reading is mostly waiting for strings that lie all over the heap, so fetch a row ahead.
+        if listed:
+            _fetch(listed[0])
+        for k, row in enumerate(listed, 1):
             if k < len(listed):
                 _fetch(listed[k])
             self.add_row(row, 0)
@@ -113,9 +111,7 @@ cdef class NamedRows:
     cdef int finish(self, double value) except -1:
         """End the name being written, and start the next with the prefix."""
         self.ends.append(self.n_bytes)
-        if (self.n + 1) * sizeof(double) >= self.weights.capacity:
-            self.weights.reserve(self.n + 1)
-        self.weights.data[self.n] = value
+        self.weights.reserve(self.n + 1)[self.n] = value
         self.n += 1
         if self.prefix_length:
             self.write(<char*>self.prefix.memory, self.prefix_length)

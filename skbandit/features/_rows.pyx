@@ -9,14 +9,12 @@ from skbandit._native.buffers cimport Buffer, Doubles, Ints, doubles, ints, long
 from skbandit.features._names cimport Longs, NamedRows
 
 import numpy as np
-from scipy import sparse
 
 cdef enum:
     # A dense matrix is converted to doubles in blocks of about this many cells.
     BLOCK = 1 << 16
 
 cdef object frombuffer = np.frombuffer, contiguous = np.ascontiguousarray, empty = np.empty
-cdef object csr_matrix = sparse.csr_matrix, csr_array = sparse.csr_array
 cdef object INT32 = np.dtype(np.int32), INT64 = np.dtype(np.int64), FLOAT64 = np.dtype(np.float64)
 cdef object ONE_ROW = np.arange(2, dtype=np.int64)
 ONE_ROW.flags.writeable = False
@@ -146,8 +144,7 @@ def split_csr(matrix):
 
 cdef tuple csr_arrays(matrix):
     """The row offsets, columns and values of a sparse matrix, copied only to change their type."""
-    if type(matrix) is not csr_matrix and type(matrix) is not csr_array:
-        matrix = matrix.tocsr()
+    matrix = matrix.tocsr()
     return (
         _widened(matrix.indptr), contiguous(matrix.indices, INT32), contiguous(matrix.data, FLOAT64)
     )

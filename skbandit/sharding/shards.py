@@ -101,9 +101,13 @@ def read_shard(estimator: Any, file: File) -> "Shard":
         return make_shard(estimator, file.load())
 
 
+def learns_online(estimator: Any) -> bool:
+    return isinstance(estimator, OnlineModel) and not estimator._fits_in_batch()
+
+
 def make_shard(estimator: Any, part: Part) -> "Shard":
     is_log = part.y is not None and isinstance(next(iter(part.y), None), LoggedDecision)
-    if is_log or not isinstance(estimator, OnlineModel) or estimator._fits_in_batch():
+    if is_log or not learns_online(estimator):
         model = set_up(estimator, part)
         return SolvedShard(model, part, len(model._encode(part.X)))
     model = clone(estimator)

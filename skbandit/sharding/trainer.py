@@ -13,11 +13,19 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from skbandit.base.model import StructuredModel
-from skbandit.base.online import OnlineModel
 from skbandit.base.validation import check_parameters, draw_seed, integer
 from skbandit.base.weights import read_init
 from skbandit.sharding.epochs import Epochs
-from skbandit.sharding.shards import File, Part, examine, labels_of, make_shard, read_shard, set_up
+from skbandit.sharding.shards import (
+    File,
+    Part,
+    examine,
+    labels_of,
+    learns_online,
+    make_shard,
+    read_shard,
+    set_up,
+)
 from skbandit.sharding.workers import Workers, active_workers
 from skbandit.tasks.base import LabelledTask, sort_labels
 
@@ -262,8 +270,7 @@ class ShardedTrainer(MetaEstimatorMixin, BaseEstimator):
 
 def _learns_without_python(estimator: Any) -> bool:
     judges = (getattr(estimator, name, None) for name in ("feedback_fn", "preference_fn"))
-    is_online = isinstance(estimator, OnlineModel) and not estimator._fits_in_batch()
-    return is_online and not any(map(callable, judges))
+    return learns_online(estimator) and not any(map(callable, judges))
 
 
 def _deal(whole: Part, n_shards: int, random: np.random.Generator) -> Iterator[Part]:

@@ -15,7 +15,8 @@ cdef int draw_pair(
     """The paper's pair: a from p_w and b from p_−w or, with a sign of 1, from p_w."""
     structure.infer(scores, scale)
     a.length = structure.sample(random, a.data)
-    structure.infer(scores, sign * scale)
+    if sign < 0:
+        structure.infer(scores, -scale)
     b.length = structure.sample(random, b.data)
     return 0
 
