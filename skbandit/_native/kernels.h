@@ -53,12 +53,23 @@ typedef struct {
     double a, b;
 } Blend;
 
+/* The gradients of some rows of weights, side by side. */
+typedef struct {
+    const double *gradients, *units, *means;
+    const int32_t *rows;
+    ptrdiff_t n, intercept;
+} Slots;
+
+/* The tables that AdaGrad steps in, and by how much; lag may be NULL. */
+typedef struct {
+    double *base, *lag, *squares;
+    double rate, lag_rate, growth, damping;
+} Descent;
+
 #define KERNELS(X)                                                                               \
     X(void, score_rows, (double *, Rows, Blend, ptrdiff_t))                                      \
     X(void, add_rows, (double *, Rows, const double *, double, ptrdiff_t))                       \
-    X(void, add_block, (double *, const int32_t *, const double *, ptrdiff_t, double, ptrdiff_t))\
-    X(void, adagrad, (double *, double *, const int32_t *, const double *, ptrdiff_t, ptrdiff_t, \
-                      double))                                                                   \
+    X(void, adagrad, (Descent, Slots, double *, ptrdiff_t))                                      \
     X(void, combine, (double *, const double *, ptrdiff_t, const double *, ptrdiff_t, ptrdiff_t, \
                       ptrdiff_t))                                                                \
     X(void, max_plus, (double *, const double *, const double *, ptrdiff_t, ptrdiff_t,           \
@@ -81,6 +92,7 @@ typedef struct { KERNELS(FIELD) } Kernels;
 #define TARGET
 #define MAX(a, b) SELECT((a) > (b), a, b)
 #define MIN(a, b) SELECT((a) < (b), a, b)
+#define ROOT(v) ((vec){sqrt((v)[0]), sqrt((v)[1]), sqrt((v)[2]), sqrt((v)[3])})
 #include "kernels_body.h"
 
 #if defined(__x86_64__)
@@ -88,10 +100,12 @@ typedef struct { KERNELS(FIELD) } Kernels;
 #undef TARGET
 #undef MAX
 #undef MIN
+#undef ROOT
 #define NAME(name) avx2_##name
 #define TARGET __attribute__((target("avx2")))
 #define MAX __builtin_ia32_maxpd256
 #define MIN __builtin_ia32_minpd256
+#define ROOT __builtin_ia32_sqrtpd256
 #include "kernels_body.h"
 #define HAS_AVX2() __builtin_cpu_supports("avx2")
 #else

@@ -16,27 +16,38 @@ cdef extern from "kernels.h" nogil:
         double a
         double b
 
+    ctypedef struct Slots:
+        const double* gradients
+        const double* units
+        const double* means
+        const int32_t* rows
+        Py_ssize_t n
+        Py_ssize_t intercept
+
+    ctypedef struct Descent:
+        double* base
+        double* lag
+        double* squares
+        double rate
+        double lag_rate
+        double growth
+        double damping
+
     void prefetch "__builtin_prefetch"(const void* address) noexcept nogil
 
     ctypedef struct Kernels:
-        # These four also take stride 1.
+        # These three also take stride 1.
         # out[r] = w[-1] + Σ value · w[column]; at stride 1 without the intercept w[-1]
         void score_rows(double* out, Rows rows, Blend w, Py_ssize_t stride) noexcept nogil
         # table[column] += value · rate · coefs[r]
         void add_rows(
             double* table, Rows rows, const double* coefs, double rate, Py_ssize_t stride
         ) noexcept nogil
-        # table[rows[r]] += rate · block[r]
-        void add_block(
-            double* table, const int32_t* rows, const double* block, Py_ssize_t n, double rate,
-            Py_ssize_t stride,
-        ) noexcept nogil
-        # With g = units[r] · block[r]:
-        # squares[rows[r]] += growth · g²; block[r] = units[r] · g / √(growth + squares[rows[r]])
-        void adagrad(
-            double* block, double* squares, const int32_t* rows, const double* units,
-            Py_ssize_t n, Py_ssize_t stride, double growth,
-        ) noexcept nogil
+        # With g = units[r] · damping · (gradients[r] − means[r] · gradients[intercept]):
+        # squares[rows[r]] += growth · g², and step = units[r] · g / √(growth + squares[rows[r]]);
+        # base[rows[r]] += rate · step, and so for lag. But the intercept is left to the caller:
+        # shift = its step − Σ means[r] · step
+        void adagrad(Descent to, Slots slots, double* shift, Py_ssize_t stride) noexcept nogil
 
         # out = Σ coefs[r · coef_step] · matrix[r · row_step:]
         void combine(

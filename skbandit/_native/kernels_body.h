@@ -87,35 +87,36 @@ TARGET static void NAME(add_rows)(double *table, Rows rows, const double *coefs,
     }
 }
 
-TARGET static void NAME(add_block)(double *table, const int32_t *rows, const double *block,
-                                   ptrdiff_t n, double rate, ptrdiff_t stride) {
-    for (ptrdiff_t r = 0; r < n; r++, block += stride) {
-        double *row = table + rows[r] * stride;
-        if (stride == 1) *row += rate * *block;
-        else for (ptrdiff_t k = 0; k < stride; k += LANES) AT(row + k) += rate * AT(block + k);
+/* One pass, in which the waits for the tables hide behind those for the roots and divisions. */
+#define ADAGRAD(type, root)                                                                      \
+    for (ptrdiff_t r = 0; r < slots.n; r++) {                                                    \
+        const ptrdiff_t row = slots.rows[r] * stride;                                            \
+        const ptrdiff_t ahead = slots.rows[SMALLER(r + 4, slots.n - 1)] * stride;                \
+        const double unit = slots.units[r], mean = slots.means[r];                               \
+        for (ptrdiff_t k = 0; k < stride; k += sizeof(type) / sizeof(double)) {                  \
+            __builtin_prefetch(to.squares + ahead + k);                                          \
+            if (to.lag) __builtin_prefetch(to.lag + ahead + k);                                  \
+            type g = *(type *)(slots.gradients + r * stride + k);                                \
+            if (mean != 0) g -= mean * *(type *)(intercept + k);                                 \
+            g = unit * (to.damping * g);                                                         \
+            const type squares = *(type *)(to.squares + row + k) += to.growth * g * g;           \
+            const type step = unit * g / root(to.growth + squares);                              \
+            if (r == slots.intercept) {                                                          \
+                *(type *)(shift + k) = step;                                                     \
+                continue;                                                                        \
+            }                                                                                    \
+            if (mean != 0) *(type *)(shift + k) -= mean * step;                                  \
+            *(type *)(to.base + row + k) += to.rate * step;                                      \
+            if (to.lag) *(type *)(to.lag + row + k) += to.lag_rate * step;                       \
+        }                                                                                        \
     }
-}
 
-TARGET static void NAME(adagrad)(double *block, double *squares, const int32_t *rows,
-                                 const double *units, ptrdiff_t n, ptrdiff_t stride,
-                                 double growth) {
-    for (ptrdiff_t r = 0; r < n; r++, block += stride) {
-        double *sum = squares + rows[r] * stride;
-        const double unit = units[r];
-        if (stride == 1) {
-            const double g = unit * *block;
-            *sum += growth * g * g;
-            *block = unit * g / sqrt(growth + *sum);
-            continue;
-        }
-        for (ptrdiff_t k = 0; k < stride; k += LANES) {
-            const vec g = unit * AT(block + k);
-            vec root = growth + (AT(sum + k) += growth * g * g);
-            for (int lane = 0; lane < LANES; lane++) root[lane] = sqrt(root[lane]);
-            AT(block + k) = unit * g / root;
-        }
-    }
+TARGET static void NAME(adagrad)(Descent to, Slots slots, double *shift, ptrdiff_t stride) {
+    const double *intercept = slots.gradients + slots.intercept * stride;
+    if (stride == 1) ADAGRAD(double, sqrt)
+    else ADAGRAD(vec, ROOT)
 }
+#undef ADAGRAD
 
 TARGET INLINE void NAME(combine_block)(double *out, const double *matrix, ptrdiff_t row_step,
                                        const double *coefs, ptrdiff_t coef_step, ptrdiff_t n_rows,

@@ -6,7 +6,7 @@ from libc.stdint cimport int32_t, int64_t
 from libc.string cimport memcpy, memset
 
 from skbandit._native.buffers cimport Doubles, Ints, doubles, ints
-from skbandit._native.kernels cimport Rows, prefetch, vector
+from skbandit._native.kernels cimport Descent, Rows, Slots, prefetch, vector
 from skbandit.learning._columns cimport Column, Totals, often
 from skbandit.learning._optimizer cimport Optimizer
 from skbandit.structures._base cimport Structure
@@ -22,6 +22,13 @@ cdef double CONSTANT = 1e-13
 cdef double COMPARABLE = 100
 cdef double WARM_UP_ROWS = 32
 cdef double WARM_UP_STEPS = 1000
+
+cdef enum:
+    YOUNG = 32
+
+# First values may be tiny by chance, so by its count a column has this share of a typical variance.
+cdef double LEAST_SHARE[YOUNG + 1]
+LEAST_SHARE[:] = [4.0 ** (1 - count) for count in range(YOUNG)] + [0.0]
 
 
 @cython.final
@@ -92,38 +99,32 @@ cdef class AdaGrad(Optimizer):
         if self.totals.rows == rows_before:
             return 0
 
-        cdef Py_ssize_t slot, n = self.n_slots
         cdef double one = 1
         cdef double* block = self.block.data
         cdef double* intercept = block + structure.first
-        cdef const double* means = self.means.data
         memcpy(block, coefs, structure.first * sizeof(double))
-        memset(intercept, 0, (n - structure.n_shared) * stride * sizeof(double))
+        memset(intercept, 0, (self.n_slots - structure.n_shared) * stride * sizeof(double))
         vector.add_rows(block, rows, coefs + structure.first, 1, stride)
         if self.fit_intercept:
             vector.combine(intercept, coefs + structure.first, stride, &one, 0, rows.n, stride)
-            for slot in range(fixed, n):
-                if means[slot] != 0:
-                    vector.mix(block + slot * stride, 1, intercept, -means[slot], stride)
-
-        cdef double growth = self.totals.growth
-        if self.damping != 1:
-            vector.rescale(block, block, self.damping, n * stride)
-        vector.adagrad(
-            block, self.squares, self.rows_of_slots.data, self.units.data, n, stride, growth
-        )
-        if self.fit_intercept:
-            for slot in range(fixed, n):
-                if means[slot] != 0:
-                    vector.mix(intercept, 1, block + slot * stride, -means[slot], stride)
-
         cdef double row_length = self.totals.entries / self.totals.rows
-        rate *= sqrt(growth / (1 + row_length)) * self.caution(structure)
-        vector.add_block(self.base, self.rows_of_slots.data, block, n, rate, stride)
-        if self.average:
-            rate *= self.clock.summed_scale
-            vector.add_block(self.lag, self.rows_of_slots.data, block, n, rate, stride)
+        rate *= sqrt(self.totals.growth / (1 + row_length)) * self.caution(structure)
+        self.descend(structure, rate)
         return 0
+
+    cdef void descend(self, Structure structure, double rate) noexcept nogil:
+        cdef Slots slots = Slots(
+            self.block.data, self.units.data, self.means.data, self.rows_of_slots.data,
+            self.n_slots, structure.n_shared,
+        )
+        cdef Descent to = Descent(
+            self.base, self.lag, self.squares, rate, rate * self.clock.summed_scale,
+            self.totals.growth, self.damping,
+        )
+        vector.adagrad(to, slots, self.shift.data, self.stride)
+        vector.mix(self.base + structure.first, 1, self.shift.data, rate, self.stride)
+        if self.average:
+            vector.mix(self.lag + structure.first, 1, self.shift.data, to.lag_rate, self.stride)
 
     cdef double caution(self, Structure structure) noexcept nogil:
         """A factor on the rate, while the statistics are young or a warm start could be wrecked."""
@@ -157,6 +158,7 @@ cdef class AdaGrad(Optimizer):
         self.means.reserve(most)
         self.seen.reserve(4 * most)
         self.block.reserve(most * self.stride)
+        self.shift.reserve(self.stride)
         return 0
 
     cdef inline Py_ssize_t open_slot(self, Py_ssize_t row) noexcept nogil:
@@ -216,7 +218,7 @@ cdef class AdaGrad(Optimizer):
         cdef Column* column
         cdef Column* seen
         for slot in range(fixed):
-            units[slot] = 1
+            units[slot], means[slot] = 1, 0
             self.columns[slot].slot = 0
         for slot in range(fixed, self.n_slots):
             column = self.columns + self.rows_of_slots.data[slot]
@@ -250,17 +252,18 @@ cdef class AdaGrad(Optimizer):
     cdef void compare_scales(self, Py_ssize_t fixed, double typical) noexcept nogil:
         """Turn each slot's variance into its unit, in the light of their geometric mean."""
         cdef Py_ssize_t slot
-        cdef double variance, count, shared = 1 / sqrt(typical)
+        cdef size_t age
+        cdef double* units = self.units.data
+        cdef double variance, count, shared = 1 / sqrt(typical), half = self.totals.rows / 2
         for slot in range(fixed, self.n_slots):
-            variance = self.units.data[slot]
-            if variance == 0:
+            if units[slot] == 0:
                 continue
             count = self.columns[self.rows_of_slots.data[slot]].count
-            if count < 32:  # a first value may be tiny by chance
-                variance = max(variance, 4 * typical / <double>(1LL << 2 * <int>count))
-            if 2 * count < self.totals.rows:
+            age = <int64_t>count
+            variance = max(units[slot], typical * LEAST_SHARE[min(age, <size_t>YOUNG)])
+            if count < half:
                 variance = max(variance / COMPARABLE, min(variance * COMPARABLE, typical))
-            self.units.data[slot] = shared if variance == typical else 1 / sqrt(variance)
+            units[slot] = shared if variance == typical else 1 / sqrt(variance)
 
 
 cdef inline double _pseudo_log(double x) noexcept nogil:

@@ -133,15 +133,18 @@ cdef class Loop:
         while k < n and work < STRETCH:
             i = k if rows == NULL else rows[k]
             k += 1
-            if rows != NULL and k < n:
-                self.fetch(rows[k])
+            if rows != NULL and k + 2 < n:
+                self.fetch(rows + k)
             self.play(i, 1 if weights == NULL else weights[i])
             work += 64 + self.structure.n_parts
         return k
 
-    cdef inline void fetch(self, Py_ssize_t i) noexcept nogil:
-        """Start reading the next item: shuffled, it is nowhere near this one."""
-        cdef Rows rows = self.structure.items.rows(i)
+    cdef inline void fetch(self, const int64_t* coming) noexcept nogil:
+        """Start reading the next items: shuffled, they are nowhere near this one."""
+        # Each address is read from the one before, so that they take a round each to arrive.
+        prefetch(self.structure.items._bounds + coming[2])
+        prefetch(self.structure.items._starts + self.structure.items._bounds[coming[1]])
+        cdef Rows rows = self.structure.items.rows(coming[0])
         cdef int64_t j = rows.starts[0], stop = min(rows.starts[rows.n], j + 64)
         while j < stop:
             prefetch(rows.columns + j)
