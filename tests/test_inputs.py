@@ -2,6 +2,7 @@
 
 import pickle
 from collections import OrderedDict, defaultdict
+from random import Random
 from types import MappingProxyType
 
 import numpy as np
@@ -12,6 +13,7 @@ from sklearn.base import clone
 from toys import assert_same_weights, lists, points, sentences
 
 from skbandit import BanditClassifier, BanditCRF, BanditReranker, Candidates, logged
+from skbandit.features._names import NamedRows
 from skbandit.features.encoder import RowEncoder
 from skbandit.features.groups import NamedMatrix, flatten
 
@@ -94,6 +96,43 @@ TOKENS = [
 def test_dicts_are_flattened_as_by_crfsuite(token):
     pycrfsuite = pytest.importorskip("pycrfsuite")
     assert dict(flatten(token)) == pycrfsuite.ItemSequence([token]).items()[0]
+
+
+def spelled_out(row, prefix=""):
+    for name, value in row.items() if isinstance(row, dict) else ((name, 1) for name in row):
+        name = prefix + (name.decode() if isinstance(name, bytes) else name)
+        if isinstance(value, str):
+            yield f"{name}:{value}", 1.0
+        elif isinstance(value, dict | list):
+            yield from spelled_out(value, f"{name}:")
+        else:
+            yield name, float(value)
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_plain_and_unusual_rows_are_read_alike(seed):
+    random = Random(seed)
+
+    def text():
+        letters = random.choice(["abc\0", "abc", "abc", "aé語😀"])
+        return "".join(random.choices(letters, k=random.choice([0, 1, 7, 8, 31, 32, 33, 700])))
+
+    def make_row():
+        values = [text(), text(), 0.5, -3, True, False, np.float64(2), np.str_("x")]
+        size = random.choice([0, 1, 5, 64, 65, 150])
+        names = [text() + str(k) for k in range(size)]
+        if random.random() < 0.3:
+            values += [2**70, np.float32(0.25), [text(), ""], {"": {"b": text()}}, "\udcff"]
+            names += [b"bytes", "\udcff"]
+        random.shuffle(names)
+        return names if random.random() < 0.3 else {name: random.choice(values) for name in names}
+
+    rows = NamedRows()
+    for _ in range(2):
+        given = [make_row() for _ in range(30)]
+        rows.add(given)
+        assert rows.pairs() == [pair for row in given for pair in spelled_out(row)]
+        rows.clear()
 
 
 def test_code_written_for_sklearn_crfsuite_runs_unchanged():
@@ -277,3 +316,12 @@ def test_threads_predict_from_slices_of_a_sparse_matrix(dtype):
     X.data[X.indptr[900]] = np.nan
     with pytest.raises(ValueError, match="Row 900: feature"):
         model.predict(X)
+
+
+@pytest.mark.parametrize("n_jobs", [1, 2, 3])
+@pytest.mark.parametrize("n_rows", [0, 257, 2501])
+def test_a_long_list_is_predicted_in_order(n_rows, n_jobs):
+    X, y = sentences()
+    model = BanditCRF(random_state=0, n_jobs=n_jobs).fit(X, y)
+    chosen, expected = np.random.default_rng(0).integers(len(X), size=n_rows), model.predict(X)
+    assert model.predict([X[i] for i in chosen]) == [expected[i] for i in chosen]

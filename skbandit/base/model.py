@@ -2,6 +2,7 @@
 
 import copy
 import inspect
+import math
 import warnings
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -36,7 +37,10 @@ from skbandit.tasks.memory import check_table
 from skbandit.tasks.multiclass import MulticlassTask
 from skbandit.tasks.outputs import Outputs
 
-_ITEMS_PER_JOB = 256
+# No more than this are not worth starting threads for.
+_FEW_ITEMS = 256
+# A list is encoded and predicted in jobs, so that its encoded form never fills the memory.
+_ITEMS_PER_JOB = 1024
 # Fitted models and judges, which may hold a connection or a counter, are not copied by `clone`.
 _KEPT_BY_CLONE = ("init", "feedback_fn", "preference_fn")
 
@@ -320,8 +324,9 @@ class StructuredModel(BaseEstimator):
         self._check_fitted()
         X = self._task.check_input(self, X, reset=False)
         n_rows, n_jobs = count_rows(X), getattr(self, "n_jobs", None)
-        n_threads = 1 if n_rows <= _ITEMS_PER_JOB else effective_n_jobs(n_jobs)
-        size = _ITEMS_PER_JOB if type(X) is list else -(-n_rows // n_threads)
+        n_threads = 1 if n_rows <= _FEW_ITEMS else effective_n_jobs(n_jobs)
+        jobs_each = math.ceil(n_rows / n_threads / _ITEMS_PER_JOB) if type(X) is list else 1
+        size = math.ceil(n_rows / n_threads / max(1, jobs_each))
         if n_rows <= size:
             return self._best(self._task.encode(X, self._n_known))
 

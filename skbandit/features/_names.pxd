@@ -1,7 +1,22 @@
 cimport cython
 from libc.stdint cimport int64_t
 
-from skbandit._native.buffers cimport Buffer, Doubles
+from skbandit._native.buffers cimport Buffer
+
+
+cdef extern from "plain_rows.h":
+    ctypedef struct Entry:
+        int64_t depth
+        double value
+
+    void fetch_row(object row)
+    bint read_plain(object row, char* top, const char* bottom, Entry* out)
+
+
+cdef struct Name:
+    # UTF-8, after which 8 more bytes may be read.
+    const char* text
+    Py_ssize_t size
 
 
 @cython.final
@@ -13,17 +28,18 @@ cdef class Longs(Buffer):
 
 @cython.final
 cdef class NamedRows:
-    # Name k is text[ends[k]:ends[k + 1]], in UTF-8.
-    cdef Buffer text
-    cdef Py_ssize_t n_bytes
-    cdef Longs ends, starts, bounds
-    cdef Doubles weights
+    cdef Buffer text, table
+    cdef char* top
+    # Entry −1 has depth 0, so that each name ends where the one before it starts.
+    cdef Entry* entries
     cdef Py_ssize_t n
-    cdef Buffer prefix
-    cdef Py_ssize_t prefix_length
+    cdef Longs starts, bounds
 
-    cdef int write(self, const char* data, Py_ssize_t size) except -1
-    cdef int write_name(self, object name) except -1
-    cdef int finish(self, double value) except -1
-    cdef int add_row(self, object row, int depth) except -1
-    cdef int add_nested(self, object name, object row, int depth) except -1
+    cdef inline Name name(self, Py_ssize_t k) noexcept nogil:
+        cdef int64_t depth = self.entries[k].depth
+        return Name(self.top - depth, depth - self.entries[k - 1].depth)
+
+    cdef int reserve(self, Py_ssize_t n_entries, Py_ssize_t n_bytes) except -1
+    cdef int add_entry(self, bytes prefix, object name, object ending, double value) except -1
+    cdef int prepend(self, object text) except -1
+    cdef int add_row(self, object row, bytes prefix, int level) except -1

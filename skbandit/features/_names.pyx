@@ -11,11 +11,9 @@
 """
 
 cimport cython
-from cpython.dict cimport PyDict_Next
-from cpython.list cimport PyList_GET_ITEM, PyList_GET_SIZE
-from cpython.object cimport PyObject
-from cpython.unicode cimport PyUnicode_AsUTF8AndSize, PyUnicode_DATA, PyUnicode_GET_LENGTH
-from libc.string cimport memcpy
+from cpython.list cimport PyList_GET_ITEM
+from cpython.unicode cimport PyUnicode_AsEncodedString, PyUnicode_AsUTF8AndSize
+from libc.string cimport memcpy, memmove
 
 from skbandit._native.kernels cimport prefetch
 
@@ -23,11 +21,10 @@ from collections.abc import Mapping
 
 import numpy as np
 
-cdef extern from "Python.h":
-    bint PyUnicode_IS_COMPACT_ASCII(object text)
-
 cdef enum:
-    MAX_DEPTH = 32
+    MAX_LEVEL = 32
+    # Hashing reads whole words, up to 8 bytes past a name.
+    SLACK = 8
 
 
 @cython.final
@@ -48,13 +45,19 @@ cdef class NamedRows:
     """Rows of named values, copied out of Python objects so that the GIL is no longer needed."""
 
     def __cinit__(self):
-        self.text, self.prefix = Buffer.__new__(Buffer), Buffer.__new__(Buffer)
-        self.ends, self.weights = Longs.__new__(Longs), Doubles.__new__(Doubles)
+        self.text, self.table = Buffer.__new__(Buffer), Buffer.__new__(Buffer)
         self.starts, self.bounds = Longs.__new__(Longs), Longs.__new__(Longs)
-        self.text.reserve_bytes(1024)
+        self.entries = <Entry*>self.table.reserve_bytes(32 * sizeof(Entry)) + 1
+        self.entries[-1].depth = 0
+        self.top = <char*>self.text.reserve_bytes(512) + self.text.capacity - SLACK
 
     def __len__(self):
         return self.n
+
+    def clear(self):
+        """Forget the rows, and keep their memory for more."""
+        self.n = 0
+        self.starts.n = self.bounds.n = 1
 
     def add(self, rows):
         """Add one item. After an error, ``position`` says in which of its rows."""
@@ -62,15 +65,16 @@ cdef class NamedRows:
         cdef Py_ssize_t k
         for k in range(len(listed)):
             prefetch(PyList_GET_ITEM(listed, k))
-        # Reading is mostly waiting for strings that lie all over the heap, so fetch a row ahead.
-        if listed:
-            _fetch(listed[0])
         for k, row in enumerate(listed, 1):
             if k < len(listed):
-                _fetch(listed[k])
-            self.add_row(row, 0)
+                fetch_row(listed[k])
+            self.add_row(row, b"", 0)
             self.starts.append(self.n)
         self.bounds.append(self.starts.n - 1)
+
+    @property
+    def n_items(self):
+        return self.bounds.n - 1
 
     @property
     def position(self):
@@ -78,111 +82,99 @@ cdef class NamedRows:
 
     def pairs(self):
         """Each name with its value."""
-        cdef const char* text = <char*>self.text.memory
-        cdef const int64_t* ends = self.ends.data
-        return [
-            (text[ends[k]:ends[k + 1]].decode("utf-8", "surrogateescape"), self.weights.data[k])
-            for k in range(self.n)
-        ]
+        cdef Name name
+        cdef Py_ssize_t k
+        pairs = []
+        for k in range(self.n):
+            name = self.name(k)
+            text = name.text[:name.size].decode("utf-8", "surrogateescape")
+            pairs.append((text, self.entries[k].value))
+        return pairs
 
-    cdef int write(self, const char* data, Py_ssize_t size) except -1:
-        if <size_t>(self.n_bytes + size + 8) >= self.text.capacity:
-            # Hashing reads whole words, up to 8 bytes past the last name.
-            self.text.reserve_bytes(self.n_bytes + size + 8)
-        memcpy(<char*>self.text.memory + self.n_bytes, data, size)
-        self.n_bytes += size
+    cdef int reserve(self, Py_ssize_t n_entries, Py_ssize_t n_bytes) except -1:
+        """Make room for this much more."""
+        cdef size_t size = (1 + self.n + n_entries) * sizeof(Entry)
+        if size >= self.table.capacity:
+            self.entries = <Entry*>self.table.reserve_bytes(size) + 1
+        cdef Py_ssize_t used = self.entries[self.n - 1].depth
+        cdef Py_ssize_t free = self.top - used - <char*>self.text.memory
+        cdef char* text
+        if n_bytes > free:
+            text = <char*>self.text.reserve_bytes(used + n_bytes + SLACK)
+            self.top = text + self.text.capacity - SLACK
+            memmove(self.top - used, text + free, used)
         return 0
 
-    cdef int write_name(self, object name) except -1:
+    cdef int add_entry(self, bytes prefix, object name, object ending, double value) except -1:
+        self.reserve(1, 0)
+        self.entries[self.n] = Entry(self.entries[self.n - 1].depth, value)
+        self.n += 1
+        if ending is not None:
+            self.prepend(ending)
+            self.prepend(b":")
+        self.prepend(name)
+        return self.prepend(prefix)
+
+    cdef int prepend(self, object text) except -1:
+        """Put a string before the last entry's name."""
         cdef Py_ssize_t size
         cdef const char* data
-        if isinstance(name, str):
-            if PyUnicode_IS_COMPACT_ASCII(name):
-                return self.write(<char*>PyUnicode_DATA(name), PyUnicode_GET_LENGTH(name))
+        if isinstance(text, str):
             try:
-                data = PyUnicode_AsUTF8AndSize(name, &size)
+                data = PyUnicode_AsUTF8AndSize(text, &size)
             except UnicodeEncodeError:
-                return self.write_name(name.encode("utf-8", "surrogateescape"))
-            return self.write(data, size)
-        if isinstance(name, bytes):
-            return self.write(<bytes>name, len(name))
-        raise TypeError(f"a feature's name must be a string, got {name!r}")
-
-    cdef int finish(self, double value) except -1:
-        """End the name being written, and start the next with the prefix."""
-        self.ends.append(self.n_bytes)
-        self.weights.reserve(self.n + 1)[self.n] = value
-        self.n += 1
-        if self.prefix_length:
-            self.write(<char*>self.prefix.memory, self.prefix_length)
+                return self.prepend(_utf8(text))
+        else:
+            text = _utf8(text)
+            data, size = <bytes>text, len(text)
+        self.reserve(0, size)
+        self.entries[self.n - 1].depth += size
+        memcpy(self.top - self.entries[self.n - 1].depth, data, size)
         return 0
 
-    cdef int add_row(self, object row, int depth) except -1:
-        if type(row) is list:
+    cdef int add_row(self, object row, bytes prefix, int level) except -1:
+        if level > MAX_LEVEL:
+            raise ValueError(f"features are nested more than {MAX_LEVEL} deep")
+        if type(row) is not dict and type(row) is not list:
+            row = _as_row(row)
+        cdef Py_ssize_t size = len(row)
+        self.reserve(size, 0)
+        if not prefix and read_plain(row, self.top, <char*>self.text.memory, self.entries + self.n):
+            self.n += size
+        elif type(row) is list:
             for name in <list>row:
-                self.write_name(name)
-                self.finish(1)
-            return 0
-        if type(row) is not dict:
-            if isinstance(row, Mapping):
-                return self.add_row(dict(row), depth)
-            if isinstance(row, (list, tuple, set, frozenset, np.ndarray)):
-                # Sets are sorted because their order changes from one process to the next.
-                return self.add_row(sorted(row) if hasattr(row, "union") else list(row), depth)
-            raise TypeError(f"expected a dict or a list of feature names, got {row!r}")
-
-        for name, value in (<dict>row).items():
-            if isinstance(value, (str, bytes)):
-                self.write_name(name)
-                self.write(":", 1)
-                self.write_name(value)
-                self.finish(1)
-            elif isinstance(value, (float, int)) or _is_number(value):
-                self.write_name(name)
-                self.finish(value)
-            elif isinstance(value, (list, tuple, set, frozenset, Mapping)):
-                self.add_nested(name, value, depth + 1)
-            else:
-                raise TypeError(
-                    f"the feature {name!r} must be a number, string, list or dict, got {value!r}"
-                )
-        return 0
-
-    cdef int add_nested(self, object name, object row, int depth) except -1:
-        if depth > MAX_DEPTH:
-            raise ValueError(f"features are nested more than {MAX_DEPTH} deep")
-        cdef Py_ssize_t outer = self.prefix_length
-        self.write_name(name)
-        self.write(":", 1)
-        cdef int64_t start = self.ends.data[self.n]
-        self.prefix_length = self.n_bytes - start
-        memcpy(
-            self.prefix.reserve_bytes(self.prefix_length), <char*>self.text.memory + start,
-            self.prefix_length,
-        )
-        self.add_row(row, depth)
-        self.prefix_length = outer
-        self.n_bytes = self.ends.data[self.n] + outer
+                self.add_entry(prefix, name, None, 1)
+        else:
+            for name, value in (<dict>row).items():
+                if isinstance(value, (str, bytes)):
+                    self.add_entry(prefix, name, value, 1)
+                elif isinstance(value, (float, int)) or _is_number(value):
+                    self.add_entry(prefix, name, None, value)
+                elif isinstance(value, (list, tuple, set, frozenset, Mapping)):
+                    self.add_row(value, prefix + _utf8(name) + b":", level + 1)
+                else:
+                    raise TypeError(
+                        f"the feature {name!r} must be a number, string, list or dict, "
+                        f"got {value!r}"
+                    )
         return 0
 
 
-cdef void _fetch(object row) noexcept:
-    """Start reading the head and the text of a row's strings."""
-    cdef PyObject* key
-    cdef PyObject* entry
-    cdef Py_ssize_t k, position = 0
-    if type(row) is list:
-        for k in range(PyList_GET_SIZE(row)):
-            _fetch_string(PyList_GET_ITEM(row, k))
-    elif type(row) is dict:
-        while PyDict_Next(row, &position, &key, &entry):
-            _fetch_string(key)
-            _fetch_string(entry)
+cdef object _as_row(object row):
+    if isinstance(row, Mapping):
+        return dict(row)
+    if isinstance(row, (list, tuple, set, frozenset, np.ndarray)):
+        # Sets are sorted because their order changes from one process to the next.
+        return sorted(row) if hasattr(row, "union") else list(row)
+    raise TypeError(f"expected a dict or a list of feature names, got {row!r}")
 
 
-cdef inline void _fetch_string(const PyObject* text) noexcept:
-    prefetch(text)
-    prefetch(<char*>text + 56)
+cdef bytes _utf8(object name):
+    if isinstance(name, str):
+        return PyUnicode_AsEncodedString(name, "utf-8", "surrogateescape")
+    if isinstance(name, bytes):
+        return bytes(name)
+    raise TypeError(f"a feature's name must be a string, got {name!r}")
 
 
 cdef bint _is_number(value) except -1:

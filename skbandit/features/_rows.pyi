@@ -4,13 +4,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from skbandit.features._names import NamedRows
+from skbandit.features._vocabulary import Lookup
 
 _Ints = NDArray[np.int32]
 _Longs = NDArray[np.int64]
 _Doubles = NDArray[np.float64]
 
 class RowBuilder:
-    def add_named(self, rows: NamedRows, columns: _Ints) -> None: ...
+    def add_named(self, rows: NamedRows, lookup: Lookup) -> None: ...
     def add_dense(
         self, matrix: NDArray[Any], renumbered: _Ints | None = None, split: bool = False
     ) -> None: ...

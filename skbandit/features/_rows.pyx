@@ -7,6 +7,7 @@ from libc.stdint cimport int32_t, int64_t
 
 from skbandit._native.buffers cimport Buffer, Doubles, Ints, doubles, ints, longs
 from skbandit.features._names cimport Longs, NamedRows
+from skbandit.features._vocabulary cimport Lookup
 
 import numpy as np
 
@@ -67,17 +68,21 @@ cdef class RowBuilder:
         self.columns.data[self.n], self.values.data[self.n] = column, value
         self.n += (wanted & (column >= 0)) | (not isfinite(value))
 
-    def add_named(self, NamedRows rows not None, columns):
-        """Add all items of ``rows``, given the column of each of their names."""
-        cdef const int32_t* found = ints(columns, rows.n)
+    def add_named(self, NamedRows rows not None, Lookup lookup not None):
+        """Add all items of ``rows``."""
         cdef Py_ssize_t k, j, before = self.starts.n - 1
-        self.reserve(rows.n)
-        for k in range(1, rows.starts.n):
-            for j in range(rows.starts.data[k - 1], rows.starts.data[k]):
-                self.put(found[j], rows.weights.data[j], True)
-            self.starts.append(self.n)
-        for k in range(1, rows.bounds.n):
-            self.bounds.append(before + rows.bounds.data[k])
+        cdef int32_t* found
+        # In one stretch: each return to the GIL may have to wait for another thread's reading.
+        with nogil:
+            self.reserve(rows.n)
+            found = self.columns.data + self.n
+            lookup.find(rows, found)
+            for k in range(1, rows.starts.n):
+                for j in range(rows.starts.data[k - 1], rows.starts.data[k]):
+                    self.put(found[j], rows.entries[j].value, True)
+                self.starts.append(self.n)
+            for k in range(1, rows.bounds.n):
+                self.bounds.append(before + rows.bounds.data[k])
 
     def add_dense(self, matrix, renumbered=None, bint split=False):
         """Add a matrix as one item or, if ``split``, as an item for each row."""

@@ -2,12 +2,12 @@
 
 cimport cython
 from libc.stdint cimport INT32_MAX, int32_t, int64_t, uint32_t, uint64_t
-from libc.string cimport memcmp, memcpy
+from libc.string cimport memcmp, memcpy, memset
 
 from skbandit._native.buffers cimport Buffer, ints, longs, octets
 from skbandit._native.kernels cimport prefetch
 from skbandit._native.random cimport scramble
-from skbandit.features._names cimport NamedRows
+from skbandit.features._names cimport Name, NamedRows
 
 import numpy as np
 
@@ -27,29 +27,50 @@ cdef enum:
     SLACK = 8
 
 
-cdef inline uint64_t hash_name(const char* name, Py_ssize_t size) noexcept nogil:
-    """Reads up to 8 bytes past the name. Saved hashed models depend on it: never change it."""
+cdef inline uint64_t hash_name(Name name) noexcept nogil:
+    """Saved hashed models depend on it: never change it."""
+    cdef const char* text = name.text
+    cdef Py_ssize_t size = name.size
     cdef uint64_t word, state = size * 0x9E3779B97F4A7C15ULL
     while size >= 8:
-        memcpy(&word, name, 8)
+        memcpy(&word, text, 8)
         state = (state ^ little_endian(word)) * 0xBF58476D1CE4E5B9ULL
         state ^= state >> 32
-        name += 8
+        text += 8
         size -= 8
-    memcpy(&word, name, 8)
+    memcpy(&word, text, 8)
     return scramble(state ^ (little_endian(word) & ((1ULL << 8 * size) - 1)))
 
 
-def hash_columns(NamedRows rows not None, uint64_t n_columns):
-    result = np.empty(rows.n, dtype=np.int32)
-    cdef int32_t* out = ints(result, 0)
-    cdef const char* text = <char*>rows.text.memory
-    cdef const int64_t* ends = rows.ends.data
-    cdef Py_ssize_t k
-    with nogil:
+cdef inline bint same(Name a, Name b) noexcept nogil:
+    return a.size == b.size and memcmp(a.text, b.text, a.size) == 0
+
+
+cdef class Lookup:
+    """Finds the column of each name, or −1. This one knows no names."""
+
+    cdef int find(self, NamedRows rows, int32_t* out) except -1 nogil:
+        memset(out, -1, rows.n * sizeof(int32_t))
+        return 0
+
+    def columns(self, NamedRows rows not None):
+        result = np.empty(rows.n, dtype=np.int32)
+        self.find(rows, ints(result, 0))
+        return result
+
+
+@cython.final
+cdef class Hashing(Lookup):
+    cdef uint64_t n_columns
+
+    def __init__(self, uint64_t n_columns):
+        self.n_columns = n_columns
+
+    cdef int find(self, NamedRows rows, int32_t* out) except -1 nogil:
+        cdef Py_ssize_t k
         for k in range(rows.n):
-            out[k] = hash_name(text + ends[k], ends[k + 1] - ends[k]) % n_columns
-    return result
+            out[k] = hash_name(rows.name(k)) % self.n_columns
+        return 0
 
 
 cdef struct Slot:
@@ -69,7 +90,7 @@ cdef class Storage:
     cdef Py_ssize_t n, most_names, most_bytes
 
     def __init__(self, text, ends, Py_ssize_t most_names, Py_ssize_t most_bytes):
-        cdef Py_ssize_t k, size, n_slots = 1 << int(2 * most_names).bit_length()
+        cdef Py_ssize_t k, n_slots = 1 << int(2 * most_names).bit_length()
         if most_names >= INT32_MAX:
             raise ValueError("There are too many distinct features; hash them with n_features.")
         self.most_names, self.most_bytes, self.mask = most_names, most_bytes, n_slots - 1
@@ -80,20 +101,19 @@ cdef class Storage:
         self._text, self._ends = <char*>octets(self.text, 0), longs(self.ends, 0)
         self._slots = <Slot*>longs(self.slots, 0)
         for k in range(len(ends) - 1):
-            size = self._ends[k + 1] - self._ends[k]
-            self.register(hash_name(self._text + self._ends[k], size))
+            self.register(hash_name(self.name(k)))
 
-    cdef inline int32_t find(
-        self, uint64_t code, const char* name, Py_ssize_t size, Py_ssize_t limit
-    ) noexcept nogil:
+    cdef inline Name name(self, Py_ssize_t column) noexcept nogil:
+        return Name(self._text + self._ends[column], self._ends[column + 1] - self._ends[column])
+
+    cdef inline int32_t find(self, uint64_t code, Name name, Py_ssize_t limit) noexcept nogil:
         cdef uint64_t at = code & self.mask
         cdef Slot slot = self._slots[at]
         while slot.number:
             if (
                 slot.check == code >> 32
                 and slot.number <= limit
-                and self._ends[slot.number] - self._ends[slot.number - 1] == size
-                and memcmp(self._text + self._ends[slot.number - 1], name, size) == 0
+                and same(self.name(slot.number - 1), name)
             ):
                 return slot.number - 1
             at = (at + 1) & self.mask
@@ -111,13 +131,11 @@ cdef class Storage:
     cdef void find_all(self, NamedRows rows, int32_t* out, Py_ssize_t limit) noexcept nogil:
         cdef uint64_t codes[GROUP]
         cdef int32_t likely[GROUP]
-        cdef const char* text = <char*>rows.text.memory
-        cdef const int64_t* ends = rows.ends.data
-        cdef Py_ssize_t k, size, left = rows.n
-        while left > 0:
-            size = min(left, GROUP)
+        cdef Py_ssize_t k, size, done = 0
+        while done < rows.n:
+            size = min(rows.n - done, GROUP)
             for k in range(size):
-                codes[k] = hash_name(text + ends[k], ends[k + 1] - ends[k])
+                codes[k] = hash_name(rows.name(done + k))
                 prefetch(self._slots + (codes[k] & self.mask))
             for k in range(size):
                 likely[k] = max(0, min(limit, self._slots[codes[k] & self.mask].number) - 1)
@@ -125,10 +143,8 @@ cdef class Storage:
             for k in range(size):
                 prefetch(self._text + self._ends[likely[k]])
             for k in range(size):
-                out[k] = self.find(codes[k], text + ends[k], ends[k + 1] - ends[k], limit)
-            out += size
-            ends += size
-            left -= size
+                out[done + k] = self.find(codes[k], rows.name(done + k), limit)
+            done += size
 
 
 @cython.final
@@ -169,33 +185,40 @@ cdef class Vocabulary:
         if 0 <= n < old.n:
             self.storage = Storage(old.text[:old._ends[n]], old.ends[:n + 1], n, old._ends[n])
 
-    def columns(self, NamedRows rows not None, Py_ssize_t limit, bint grow):
-        """The column of each name among the first ``limit``; else −1, or a new one."""
+    cdef int32_t add(self, Name name) except -1:
+        cdef uint64_t code = hash_name(name)
+        cdef Py_ssize_t size = name.size
         cdef Storage storage = self.storage
-        result = np.empty(rows.n, dtype=np.int32)
-        cdef int32_t* out = ints(result, 0)
-        cdef Py_ssize_t k
-        limit = min(limit, storage.n)
-        with nogil:
-            storage.find_all(rows, out, limit)
-        for k in range(rows.n if grow else 0):
-            if out[k] < 0:
-                out[k] = self.add(
-                    <char*>rows.text.memory + rows.ends.data[k],
-                    rows.ends.data[k + 1] - rows.ends.data[k],
-                )
-        return result
-
-    cdef int32_t add(self, const char* name, Py_ssize_t size) except -1:
-        cdef uint64_t code = hash_name(name, size)
-        cdef Storage storage = self.storage
-        cdef int32_t column = storage.find(code, name, size, storage.n)
+        cdef int32_t column = storage.find(code, name, storage.n)
         cdef int64_t used = storage._ends[storage.n]
         if column >= 0:
             return column
         if storage.n == storage.most_names or used + size > storage.most_bytes:
             storage = Storage(*self.arrays(), 2 * storage.n + 64, 2 * (used + size) + 1024)
             self.storage = storage
-        memcpy(storage._text + used, name, size)
+        memcpy(storage._text + used, name.text, size)
         storage._ends[storage.n + 1] = used + size
         return storage.register(code)
+
+
+@cython.final
+cdef class Search(Lookup):
+    """Among a vocabulary's first ``known`` names; with ``None``, among all, and adding the rest."""
+
+    cdef Vocabulary growing
+    cdef Storage storage
+    cdef Py_ssize_t limit
+
+    def __init__(self, Vocabulary vocabulary not None, known):
+        self.growing, self.storage = vocabulary if known is None else None, vocabulary.storage
+        self.limit = self.storage.n if known is None else min(known, self.storage.n)
+
+    cdef int find(self, NamedRows rows, int32_t* out) except -1 nogil:
+        cdef Py_ssize_t k
+        self.storage.find_all(rows, out, self.limit)
+        if self.growing is not None:
+            with gil:
+                for k in range(rows.n):
+                    if out[k] < 0:
+                        out[k] = self.growing.add(rows.name(k))
+        return 0

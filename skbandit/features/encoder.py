@@ -9,12 +9,12 @@ from numpy.typing import NDArray
 
 from skbandit.features._names import NamedRows
 from skbandit.features._rows import RowBuilder, split_csr
-from skbandit.features._vocabulary import Vocabulary, hash_columns
+from skbandit.features._vocabulary import Hashing, Lookup, Search, Vocabulary
 from skbandit.features.groups import NamedMatrix, as_group
 from skbandit.structures._items import BadFeature, Items
 
 # Names looked up at a time: few enough to stay in the cache, enough to be worth leaving the GIL.
-_NAMES_AT_A_TIME = 20_000
+_NAMES_AT_A_TIME = 10_000
 _MOST_COLUMNS = np.iinfo(np.int32).max
 
 
@@ -48,16 +48,14 @@ class RowEncoder:
         ``known`` is the number of columns that have weights, beyond which names are dropped, or
         ``None`` to let the vocabulary grow. ``offset`` and ``part`` serve error messages.
         """
-        built, waiting = RowBuilder(), None
+        built, waiting = RowBuilder(), NamedRows()
         names: tuple[str, ...] | None = None
         for row, given in enumerate(groups, offset):
             group = as_group(given, row)
             is_named = type(group) is list
-            if waiting is not None and not (is_named and len(waiting) < _NAMES_AT_A_TIME):
-                built.add_named(waiting, self._look_up(waiting, known))
-                waiting = None
+            if not is_named or len(waiting) >= _NAMES_AT_A_TIME:
+                self._hand_over(waiting, built, known)
             if is_named:
-                waiting = NamedRows() if waiting is None else waiting
                 self._flatten(group, waiting, row, part)
                 continue
             if not isinstance(group, NamedMatrix):
@@ -70,8 +68,7 @@ class RowEncoder:
             else:
                 matrix = group.matrix
             _add_matrix(built, matrix, columns, row)
-        if waiting is not None:
-            built.add_named(waiting, self._look_up(waiting, known))
+        self._hand_over(waiting, built, known)
         return self._checked(
             built.finish(), self.n_columns if known is None else known, offset, part
         )
@@ -91,7 +88,7 @@ class RowEncoder:
         """The column of each name, or −1; new names are added if ``known`` is ``None``."""
         rows = NamedRows()
         rows.add([list(names)])
-        return self._look_up(rows, known)
+        return self._lookup(rows, known).columns(rows)
 
     def forget_beyond(self, known: int) -> None:
         """Undo what a batch that was then refused has taught the encoder."""
@@ -109,16 +106,19 @@ class RowEncoder:
         if self.n_positional is not None and len(rows):
             self._expect_named(row)
 
-    def _look_up(self, rows: NamedRows, known: int | None) -> NDArray[np.int32]:
+    def _hand_over(self, rows: NamedRows, built: RowBuilder, known: int | None) -> None:
+        if rows.n_items:
+            built.add_named(rows, self._lookup(rows, known))
+            rows.clear()
+
+    def _lookup(self, rows: NamedRows, known: int | None) -> Lookup:
         if self.n_hashed is not None:
-            return hash_columns(rows, self.n_hashed)
+            return Hashing(self.n_hashed)
         if self.vocabulary is None:
             if known is not None or not len(rows):
-                return np.full(len(rows), -1, dtype=np.int32)
+                return Lookup()
             self.vocabulary = Vocabulary()
-        if known is None:
-            return self.vocabulary.columns(rows, _MOST_COLUMNS, True)
-        return self.vocabulary.columns(rows, known, False)
+        return Search(self.vocabulary, known)
 
     def _expect_named(self, row: int) -> None:
         if self.n_positional is not None:
