@@ -5,6 +5,7 @@ from itertools import product
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
 from scipy.special import logsumexp
 from sklearn.datasets import load_breast_cancer, load_iris
 from sklearn.exceptions import ConvergenceWarning
@@ -126,6 +127,17 @@ def test_threads_find_the_same_optimum(c1):
     one, three = (StructuredLikelihood(c1=c1, n_jobs=n, **EXACT).fit(X, y) for n in (1, 3))
     assert_allclose(one.coef_, three.coef_, atol=1e-5)
     assert_array_equal(one.coef_ == 0, three.coef_ == 0)
+
+
+def test_threads_share_a_wide_model_out_and_repeat_their_result_exactly():
+    rng = np.random.default_rng(0)
+    X = sparse.random_array((400, 30_011), density=0.006, rng=rng, format="csr")
+    y = rng.integers(5, size=400)
+    reference = LogisticRegression(tol=1e-10, max_iter=1000).fit(X, y)
+    model = StructuredLikelihood(alpha=1 / 400, n_jobs=3, **EXACT)
+    first = model.fit(X, y).coef_
+    assert_allclose(first, reference.coef_, atol=1e-5)
+    assert_array_equal(model.fit(X, y).coef_, first)
 
 
 def test_plain_online_steps_approach_the_batch_optimum():

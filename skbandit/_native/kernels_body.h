@@ -1,7 +1,7 @@
 /* Included by kernels.h once per instruction set. kernels.pxd says what each kernel computes. */
 
 /* Entries by which the fetch of a weight row runs ahead of its use. */
-#define AHEAD 16
+#define AHEAD 32
 
 TARGET INLINE void NAME(score_block)(double *out, Rows rows, Blend w, ptrdiff_t stride,
                                      ptrdiff_t at, const int n, const int blended) {
@@ -55,6 +55,7 @@ TARGET static void NAME(score_rows)(double *out, Rows rows, Blend w, ptrdiff_t s
 
 TARGET INLINE void NAME(add_row_block)(double *table, Rows rows, const double *coefs, double rate,
                                        ptrdiff_t stride, const int n) {
+    const int64_t last = rows.starts[rows.n];
     for (ptrdiff_t r = 0; r < rows.n; r++) {
         vec step[8];
         bits any = {0};
@@ -66,6 +67,8 @@ TARGET INLINE void NAME(add_row_block)(double *table, Rows rows, const double *c
         for (int64_t j = rows.starts[r], end = rows.starts[r + 1]; j < end; j++) {
             double *row = table + rows.columns[j] * stride;
             const double value = rows.values[j];
+            for (int k = 0; k < n && j + AHEAD < last; k += 2)
+                __builtin_prefetch(table + rows.columns[j + AHEAD] * stride + k * LANES);
             for (int k = 0; k < n; k++) AT(row + k * LANES) += value * step[k];
         }
     }

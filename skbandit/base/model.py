@@ -40,7 +40,7 @@ from skbandit.tasks.outputs import Outputs
 # No more than this are not worth starting threads for.
 _FEW_ITEMS = 256
 # A list is encoded and predicted in jobs, so that its encoded form never fills the memory.
-_ITEMS_PER_JOB = 1024
+_ITEMS_PER_JOB = 512
 # Fitted models and judges, which may hold a connection or a counter, are not copied by `clone`.
 _KEPT_BY_CLONE = ("init", "feedback_fn", "preference_fn")
 

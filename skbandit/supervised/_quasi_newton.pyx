@@ -2,8 +2,8 @@
 
 With millions of weights this waits on memory, so an iteration goes through its vectors only twice,
 a cache-sized block at a time, and the history is kept in single precision. Threads share the
-blocks out. Everything but the weights and the gradient is in *scaled* coordinates, in which a
-weight is divided by the scale of its row.
+blocks out. Everything but the weights and the partial gradients is in *scaled* coordinates, in
+which a weight is divided by the scale of its row.
 """
 
 cimport cython
@@ -11,6 +11,7 @@ from libc.math cimport fabs
 from libc.string cimport memset
 
 from skbandit._native.buffers cimport doubles
+from skbandit._native.kernels cimport LANES
 
 import numpy as np
 
@@ -23,17 +24,29 @@ cdef extern from *:
     /* out += (x·a, x·b). A compiler may not reorder a plain sum, so it would not vectorise one. */
     static inline void two_dots(const float *x, const float *a, const float *b, double *out) {
         quad xa[4] = {{0}}, xb[4] = {{0}};
-        for (int at = 0; at < BLOCK; at += 16)
+        for (int at = 0; at < BLOCK; at += 16) {
+            __builtin_prefetch(x + at + BLOCK);
             for (int k = 0; k < 4; k++) {
                 const quad value = ((const quad *)(x + at))[k];
                 xa[k] += value * ((const quad *)(a + at))[k];
                 xb[k] += value * ((const quad *)(b + at))[k];
             }
+        }
         for (int k = 0; k < 16; k++) out[0] += xa[k / 4][k % 4], out[1] += xb[k / 4][k % 4];
+    }
+
+    /* out += coef · x */
+    static inline void add_scaled(float *restrict out, const float *restrict x, float coef) {
+        for (int at = 0; at < BLOCK; at += 16) {
+            __builtin_prefetch(x + at + BLOCK);
+            for (int k = 0; k < 4; k++)
+                ((quad *)(out + at))[k] += coef * ((const quad *)(x + at))[k];
+        }
     }
     """
     enum: BLOCK
     void two_dots(const float* x, const float* a, const float* b, double* out) noexcept nogil
+    void add_scaled(float* out, const float* x, float coef) noexcept nogil
 
 
 @cython.final
@@ -41,15 +54,15 @@ cdef class Vectors:
     """The weights, which are changed in place, and ``n_slots`` pairs of a step and its effect.
 
     Row k of the history is the step of slot k, and row ``n_slots + k`` the change of gradient.
-    The penalty is l1 ‖w‖₁ + l2 ‖w‖² / 2 on all rows but ``free_row``. Each method works on the
-    blocks ``part::n_parts``, and returns sums over them.
+    The penalty is l1 ‖w‖₁ + l2 ‖w‖² / 2 on all rows but ``free_row``. Each method works on one
+    of ``n_parts`` runs of blocks, and returns sums over them.
     """
 
-    cdef double[::1] weights, gradient
+    cdef double[::1] weights
     cdef double[:, ::1] partial_gradients
     cdef const double[::1] scales
     cdef float[:, :, ::1] history
-    cdef float[:, ::1] slope
+    cdef float[:, ::1] slope, gradient
     cdef Py_ssize_t size, stride, n_blocks, n_slots, free_start, free_stop
     cdef double l1, l2
 
@@ -60,25 +73,39 @@ cdef class Vectors:
         self.size, self.stride = weights.size, weights.shape[1]
         if len(scales) != len(weights) or partial_gradients.shape[1:] != weights.shape:
             raise ValueError("The gradients and scales do not fit the weights.")
-        self.weights, self.gradient, self.scales = weights.reshape(-1), np.zeros(self.size), scales
+        self.weights, self.scales = weights.reshape(-1), scales
         self.partial_gradients = partial_gradients.reshape(-1, self.size)
         self.n_blocks, self.n_slots = (self.size + BLOCK - 1) // BLOCK, n_slots
-        self.history = np.zeros((2 * n_slots, self.n_blocks, BLOCK), dtype=np.float32)
+        self.history = np.zeros((self.n_blocks, 2 * n_slots, BLOCK), dtype=np.float32)
         self.slope = np.zeros((self.n_blocks, BLOCK), dtype=np.float32)
+        # Without an ℓ1 penalty, the slope is the gradient.
+        self.gradient = np.zeros_like(self.slope) if l1 else self.slope
         self.l1, self.l2 = l1, l2
         self.free_start, self.free_stop = free_row * self.stride, (free_row + 1) * self.stride
+
+    cdef inline Py_ssize_t cut(self, Py_ssize_t part, Py_ssize_t n_parts) noexcept nogil:
+        return part * self.n_blocks // n_parts
 
     cdef Py_ssize_t spread(
         self, Py_ssize_t block, double* scales, double* penalised
     ) noexcept nogil:
         """Each weight's scale, and 1 where it is penalised; return the block's length."""
-        cdef Py_ssize_t k, at = block * BLOCK, n = min(<Py_ssize_t>BLOCK, self.size - at)
+        cdef double scale
+        cdef Py_ssize_t k, way, at = block * BLOCK, n = min(<Py_ssize_t>BLOCK, self.size - at)
         cdef Py_ssize_t row = at // self.stride, left = self.stride - at % self.stride
+        if self.stride == 1:
+            for k in range(n):
+                scales[k] = self.scales[row + k]
+        else:
+            for k in range(n // LANES):
+                scale = self.scales[row]
+                for way in range(LANES):
+                    scales[k * LANES + way] = scale
+                left -= LANES
+                if left == 0:
+                    row, left = row + 1, self.stride
         for k in range(n):
-            scales[k], penalised[k] = self.scales[row], 1
-            left -= 1
-            if left == 0:
-                row, left = row + 1, self.stride
+            penalised[k] = 1
         for k in range(max(self.free_start, at), min(self.free_stop, at + n)):
             penalised[k - at] = 0
         return n
@@ -93,42 +120,40 @@ cdef class Vectors:
         """
         products = np.zeros((len(rows) + 1, 2))
         cdef double* out = doubles(products, 0)
-        cdef Py_ssize_t r, block = part
+        cdef Py_ssize_t r, block
         cdef float* change
         cdef float* slope
         with nogil:
-            while block < self.n_blocks:
+            for block in range(self.cut(part, n_parts), self.cut(part + 1, n_parts)):
                 self.absorb_block(block, slot)
-                change, slope = &self.history[self.n_slots + slot, block, 0], &self.slope[block, 0]
+                change, slope = &self.history[block, self.n_slots + slot, 0], &self.slope[block, 0]
                 for r in range(rows.shape[0]):
-                    two_dots(&self.history[rows[r], block, 0], change, slope, out + 2 * r)
+                    two_dots(&self.history[block, rows[r], 0], change, slope, out + 2 * r)
                 two_dots(slope, change, slope, out + 2 * rows.shape[0])
-                block += n_parts
         return products
 
     cdef void absorb_block(self, Py_ssize_t block, Py_ssize_t slot) noexcept nogil:
         cdef double scales[BLOCK]
         cdef double penalised[BLOCK]
         cdef double fresh[BLOCK]
-        cdef Py_ssize_t k, thread, at = block * BLOCK, n = self.spread(block, scales, penalised)
+        cdef Py_ssize_t k, lane, at = block * BLOCK, n = self.spread(block, scales, penalised)
         cdef const double* weights = &self.weights[at]
-        cdef const float* step = &self.history[slot, block, 0]
-        cdef float* change = &self.history[self.n_slots + slot, block, 0]
+        cdef const float* step = &self.history[block, slot, 0]
+        cdef float* change = &self.history[block, self.n_slots + slot, 0]
         cdef float* slope = &self.slope[block, 0]
-        cdef double* gradient = &self.gradient[at]
+        cdef float* gradient = &self.gradient[block, 0]
         cdef double* partial
         cdef double l1, l2 = self.l2
         for k in range(n):
             fresh[k] = l2 * penalised[k] * weights[k]
-        for thread in range(self.partial_gradients.shape[0]):
-            partial = &self.partial_gradients[thread, at]
+        for lane in range(self.partial_gradients.shape[0]):
+            partial = &self.partial_gradients[lane, at]
             for k in range(n):
                 fresh[k] += partial[k]
             memset(partial, 0, n * sizeof(double))
         for k in range(n):
-            change[k] = <float>(scales[k] * (fresh[k] - gradient[k]))
-            slope[k] = <float>(scales[k] * fresh[k])
-            gradient[k] = fresh[k]
+            change[k] = <float>(scales[k] * fresh[k] - gradient[k])
+            gradient[k] = <float>(scales[k] * fresh[k])
         for k in range(n if self.l1 else 0):
             l1 = self.l1 * penalised[k]
             if weights[k] != 0:
@@ -149,43 +174,37 @@ cdef class Vectors:
         """
         totals = np.zeros(3)
         cdef double* out = doubles(totals, 0)
-        cdef Py_ssize_t r, k, block = part
+        cdef Py_ssize_t r, block
         cdef float* step
-        cdef const float* source
-        cdef float coef
         with nogil:
-            while block < self.n_blocks:
-                step, source = &self.history[slot, block, 0], &self.slope[block, 0]
-                coef = <float>coefs[rows.shape[0]]
-                for k in range(BLOCK):
-                    step[k] = coef * source[k]
+            # Backwards, since the blocks that `absorb` read last are still in the cache.
+            part = n_parts - 1 - part
+            for block in reversed(range(self.cut(part, n_parts), self.cut(part + 1, n_parts))):
+                step = <float*>memset(&self.history[block, slot, 0], 0, BLOCK * sizeof(float))
+                add_scaled(step, &self.slope[block, 0], <float>coefs[rows.shape[0]])
                 for r in range(rows.shape[0]):
-                    source, coef = &self.history[rows[r], block, 0], <float>coefs[r]
-                    for k in range(BLOCK):
-                        step[k] += coef * source[k]
+                    add_scaled(step, &self.history[block, rows[r], 0], <float>coefs[r])
                 out[0] += self.move_block(block, step, 1)
                 two_dots(step, &self.slope[block, 0], step, out + 1)
-                block += n_parts
         return totals[:2]
 
     def retreat(self, Py_ssize_t slot, double kept, Py_ssize_t part, Py_ssize_t n_parts):
         """Take back all but a share of the last step, forget the partial gradients at its end,
         and return the penalty."""
-        cdef Py_ssize_t k, thread, at, block = part
+        cdef Py_ssize_t k, lane, at, block
         cdef double penalty = 0
         cdef float* step
         with nogil:
-            while block < self.n_blocks:
-                step, at = &self.history[slot, block, 0], block * BLOCK
+            for block in range(self.cut(part, n_parts), self.cut(part + 1, n_parts)):
+                step, at = &self.history[block, slot, 0], block * BLOCK
                 penalty += self.move_block(block, step, kept - 1)
                 for k in range(BLOCK):
                     step[k] *= <float>kept
-                for thread in range(self.partial_gradients.shape[0]):
+                for lane in range(self.partial_gradients.shape[0]):
                     memset(
-                        &self.partial_gradients[thread, at], 0,
+                        &self.partial_gradients[lane, at], 0,
                         min(<Py_ssize_t>BLOCK, self.size - at) * sizeof(double),
                     )
-                block += n_parts
         return penalty
 
     cdef double move_block(self, Py_ssize_t block, float* step, double share) noexcept nogil:

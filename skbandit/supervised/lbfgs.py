@@ -1,7 +1,6 @@
 """Penalised maximum likelihood by L-BFGS; under an ℓ1 penalty, one orthant at a time."""
 
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
@@ -13,6 +12,7 @@ from skbandit.learning.state import aligned_zeros
 from skbandit.structures._inference import Linear
 from skbandit.supervised._quasi_newton import Vectors
 from skbandit.supervised.coordinates import Coordinates
+from skbandit.supervised.crew import Crew
 from skbandit.supervised.problem import Problem, Solution
 from skbandit.tasks.memory import check_memory
 
@@ -23,6 +23,9 @@ _SUFFICIENT_DECREASE = 1e-4
 _MOST_RETREATS = 30
 # With less work than this, a thread costs more than it saves.
 _ENTRIES_PER_THREAD = 20_000
+_WEIGHTS_PER_PART = 16_384
+# The shares of a lane's turns; they shrink, so that the threads finish together.
+_TURNS = (10, 8, 6, 4, 3, 2, 1)
 
 
 class _Curvature:
@@ -77,37 +80,38 @@ class _Search:
     ) -> None:
         items, n_shared = problem.items, problem.task.structure().n_shared
         work = items.starts[items.bounds] + 10 * items.bounds
-        self.n_threads = int(np.clip(work[-1] // _ENTRIES_PER_THREAD, 1, n_threads))
+        n_threads = int(np.clip(work[-1] // _ENTRIES_PER_THREAD, 1, n_threads))
+        # Each lane is a stretch of the data, with a gradient of its own.
+        n_lanes, turns = (1, (1,)) if n_threads == 1 else (n_threads + 1, _TURNS)
         check_memory(
-            table.nbytes * (_Curvature.n_slots + 3 + self.n_threads),
+            table.nbytes * (_Curvature.n_slots + 3 + n_lanes),
             f"L-BFGS's vectors of {table.size:,} weights",
             "Use solver='online', or fewer features or labels.",
         )
-        cuts = np.searchsorted(work, np.linspace(0, work[-1], self.n_threads + 1)[1:-1])
-        self.cuts = [0, *cuts.tolist(), items.n_items]
-        self.scorer, self.sweeps = (
-            Linear(table),
-            [problem.sweep(Likelihood()) for _ in self.cuts[1:]],
-        )
-        self.gradients = aligned_zeros(self.n_threads, table.size).reshape(-1, *table.shape)
-        self.table, self.coordinates = table, Coordinates(problem, l2)
+        shares = np.cumsum(turns * n_lanes) / (sum(turns) * n_lanes)
+        self.cuts = [0, *np.searchsorted(work, work[-1] * shares[:-1]).tolist(), items.n_items]
+        self.n_turns, self.crew = len(turns), Crew(n_threads)
+        self.n_parts = int(np.clip(table.size // _WEIGHTS_PER_PART, 1, 16 * n_threads))
+        self.sweeps = [problem.sweep(Likelihood()) for _ in range(n_lanes)]
+        self.gradients = aligned_zeros(n_lanes, table.size).reshape(-1, *table.shape)
+        self.table, self.scorer, self.coordinates = table, Linear(table), Coordinates(problem, l2)
         scales = self.coordinates.scales
         self.vectors = Vectors(table, self.gradients, scales, _Curvature.n_slots, l1, l2, n_shared)
-        self.curvature, self.pool = _Curvature(), ThreadPoolExecutor(self.n_threads)
+        self.curvature = _Curvature()
 
     def summed(self, work: Callable[..., Any], *arguments: Any) -> Any:
-        n = self.n_threads
-        others = [self.pool.submit(work, *arguments, part, n) for part in range(1, n)]
-        return sum((other.result() for other in others), work(*arguments, 0, n))
+        """Call a method of ``vectors`` on all their parts."""
+        return self.crew.summed(lambda part, _: work(*arguments, part, self.n_parts), self.n_parts)
 
     def _loss(self) -> float:
         with self.coordinates.uncentred(self.table):
-            return self.summed(self._partial_loss)
+            return self.crew.summed(self._partial_loss, len(self.sweeps), self.n_turns)
 
-    def _partial_loss(self, part: int, n_parts: int) -> float:
-        start, stop = self.cuts[part : part + 2]
-        loss = self.sweeps[part].total(self.scorer, self.gradients[part], start, stop)
-        self.coordinates.centre_gradient(self.gradients[part])
+    def _partial_loss(self, lane: int, turn: int) -> float:
+        at, gradient = lane * self.n_turns + turn, self.gradients[lane]
+        loss = self.sweeps[lane].total(self.scorer, gradient, self.cuts[at], self.cuts[at + 1])
+        if turn == self.n_turns - 1:
+            self.coordinates.centre_gradient(gradient)
         return loss
 
     def _absorb(self, slot: int) -> None:
@@ -166,7 +170,7 @@ def maximise_likelihood(
         return Solution(problem.sweep(Likelihood()).total(Linear(table)) + penalty, 0, False)
     search = _Search(problem, table, l1, l2, n_threads)
     bar = tqdm(unit=" iterations", disable=not verbose)
-    with search.pool, search.coordinates.centred(table), bar:
+    with search.crew, search.coordinates.centred(table), bar:
         objectives = [search.start()]
         # Without a penalty, separable data has no optimum: the loss just tends to 0.
         negligible = 1e-6 * objectives[0]

@@ -1,0 +1,42 @@
+"""Threads that take work as they come free, and yet give the same sums on every run."""
+
+from collections import deque
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+
+class Crew(ThreadPoolExecutor):
+    """The calling thread and ``n_threads - 1`` helpers.
+
+    Cores differ in speed, above all on a shared machine, so equal shares would leave some idle.
+    """
+
+    def __init__(self, n_threads: int) -> None:
+        super().__init__(n_threads)
+        self.n_threads = n_threads
+
+    def summed(self, work: Callable[[int, int], Any], n_lanes: int, n_turns: int = 1) -> Any:
+        """The sum of ``work(lane, turn)``, in a fixed order.
+
+        A lane's turns are taken one after another, by whichever thread, so they may add to one
+        array. With more lanes than threads, a fast thread can take more turns than a slow one.
+        """
+        ready = deque((lane, 0) for lane in range(n_lanes))
+        results: dict[tuple[int, int], Any] = {}
+
+        def labour() -> None:
+            while True:
+                try:
+                    lane, turn = ready.popleft()
+                except IndexError:
+                    return
+                results[lane, turn] = work(lane, turn)
+                if turn + 1 < n_turns:
+                    ready.append((lane, turn + 1))
+
+        helpers = [self.submit(labour) for _ in range(min(self.n_threads, n_lanes) - 1)]
+        labour()
+        for helper in helpers:
+            helper.result()
+        return sum(results[key] for key in sorted(results))
