@@ -54,7 +54,10 @@ def minimise_hinge(
             dual.visit(shuffler.permutation(n_items))
             if dual.gaps.any():
                 dual.visit(shuffler.choice(n_items, n_items, p=dual.gaps / dual.gaps.sum()))
-            average += (current - average) * ((_AVERAGE_POWER + 1) / (_AVERAGE_POWER + n_iter))
+            # In place: a temporary would be as large as the model.
+            average -= current
+            average *= (n_iter - 1) / (_AVERAGE_POWER + n_iter)
+            average += current
             if n_iter >= min(next_check, max_iter):
                 next_check = n_iter * _CHECK_GROWTH
                 for weights in (average, current):

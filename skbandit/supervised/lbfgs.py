@@ -84,7 +84,7 @@ class _Search:
         # Each lane is a stretch of the data, with a gradient of its own.
         n_lanes, turns = (1, (1,)) if n_threads == 1 else (n_threads + 1, _TURNS)
         check_memory(
-            table.nbytes * (_Curvature.n_slots + 3 + n_lanes),
+            table.nbytes * (_Curvature.n_slots + 2 + n_lanes),
             f"L-BFGS's vectors of {table.size:,} weights",
             "Use solver='online', or fewer features or labels.",
         )
