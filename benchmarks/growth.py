@@ -1,22 +1,35 @@
-"""Time and memory at ten times the usual size on each axis, and a round beside its floor.
+"""Time and memory at ten times the usual size on each axis. It needs Linux.
 
 python -m benchmarks.growth
 """
 
+import ctypes
 import gc
-import os
 import pickle
 import time
+import warnings
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from scipy import sparse
+from sklearn.exceptions import ConvergenceWarning
 
-from benchmarks.trials import ALL_CHUNKS, NEWSGROUPS, NOUN_PHRASES, OCR, R8, heading, row
-from skbandit import BanditClassifier, BanditCRF, BanditReranker
+from benchmarks.kernels import Kind, item_time
+from benchmarks.trials import ALL_CHUNKS, NEWSGROUPS, NOUN_PHRASES, OCR, heading, row
+from skbandit import (
+    BanditClassifier,
+    BanditCRF,
+    BanditReranker,
+    StructuredLikelihood,
+    StructuredMIRA,
+    StructuredPerceptron,
+    StructuredSVM,
+)
+from skbandit.features.encoder import RowEncoder
 
 RANDOM = np.random.default_rng(0)
+REPEATS = 5
 
 
 def random_rows(n_rows: int, n_features: int, n_active: int = 20, n_used: int = 50_000) -> Any:
@@ -47,10 +60,6 @@ def by_length(n: int) -> float:
     return round_time(BanditCRF(), X, [RANDOM.integers(4, size=n) for _ in X])
 
 
-def by_features(n: int) -> float:
-    return round_time(BanditClassifier(), random_rows(30_000, n), RANDOM.integers(4, size=30_000))
-
-
 def by_candidates(n: int) -> float:
     X = [RANDOM.normal(size=(n, 15)) for _ in range(100_000 // n)]
     return round_time(BanditReranker(), X, [RANDOM.random(n) for _ in X])
@@ -61,10 +70,32 @@ def axes() -> None:
     for name, measure, size, linear in (
         ("rows, a pass", by_rows, 50_000, 10),
         ("tokens in a sequence, a round", by_length, 1000, 10),
-        ("features in the model, a round", by_features, 2_000_000, 1),
         ("candidates in a list, a round", by_candidates, 500, 10),
     ):
-        row(name, size, 10 * size, f"{measure(10 * size) / measure(size):.1f}", linear)
+        ratio = np.median([measure(10 * size) / measure(size) for _ in range(REPEATS)])
+        row(name, size, 10 * size, f"{ratio:.1f}", linear)
+
+
+def features() -> None:
+    """The same work in a larger model, beside the bare reading and writing of the same rows."""
+    sizes, y = (2_000_000, 20_000_000), RANDOM.integers(4, size=30_000)
+    heading("A round, µs", "the 50,000 features in use", *sizes, "time grows by")
+
+    def report(name: str, measure: Any, inputs: list[Any]) -> None:
+        times = np.array([[measure(X) for X in inputs] for _ in range(REPEATS)]) * 1e6
+        cells = (*np.median(times, axis=0), np.median(times[:, 1] / times[:, 0]))
+        row(name, *(f"{cell:.2f}" for cell in cells))
+
+    def bare(X: Any) -> float:
+        items = RowEncoder().encode_matrix(X, None)
+        return item_time(Kind.READ_AND_WRITE, items, stride=4, n_tables=4)
+
+    X = random_rows(len(y), 50_000)
+    together = [sparse.csr_array((X.data, X.indices, X.indptr), (len(y), n)) for n in sizes]
+    scattered = [random_rows(len(y), n) for n in sizes]
+    for name, inputs in (("side by side", together), ("scattered", scattered)):
+        report(name, lambda X: round_time(BanditClassifier(), X, y), inputs)
+    report("scattered, the floor", bare, scattered)
 
 
 def stream() -> None:
@@ -74,35 +105,61 @@ def stream() -> None:
     for _ in range(1000):
         if model.partial_fit(X, y).n_rounds_ in (100_000, 1_000_000, 10_000_000):
             gc.collect()
-            pages = int(Path("/proc/self/statm").read_text().split()[1])
-            resident = pages * os.sysconf("SC_PAGE_SIZE") / 1e6
+            resident = _megabytes("VmRSS")
             size, n_points = len(pickle.dumps(model)) // 1000, len(model.history_["rounds"])
             row(model.n_rounds_, f"{resident:.1f}", size, n_points)
 
 
-def floors() -> None:
-    """The floor is reading the active rows, as scoring does, and then writing them once."""
-    heading("A round over its floor", "data", "floor, µs", "expected_loss, SGD", "default rule")
-    for problem in (R8, NEWSGROUPS, NOUN_PHRASES, ALL_CHUNKS, OCR):
-        X, y = problem.splits.train
-        model = problem.make(max_rounds=0).fit(X, y)
-        inference, times = model._inference(model._encode(X)), []
-        for _ in range(3):
-            start = time.process_time()
-            inference.row_scores()
-            times.append(2 * (time.process_time() - start) / len(y))
-        ratios = []
-        for parameters in ({"objective": "expected_loss", "learning_rate": 1e-3}, {}):
-            model = problem.make(feedback_fn=problem.measure, random_state=0, **parameters)
-            start = time.process_time()
-            model.set_params(max_rounds=0).fit(X, y)
-            middle = time.process_time()
-            model.set_params(max_rounds=40_000).fit(X, y)
-            ratios.append((time.process_time() - 2 * middle + start) / 40_000 / min(times))
-        row(problem.loader, f"{min(times) * 1e6:.1f}", *(f"{ratio:.1f}" for ratio in ratios))
+def _megabytes(field: str) -> float:
+    lines = Path("/proc/self/status").read_text().splitlines()
+    return next(int(line.split()[1]) for line in lines if line.startswith(field)) * 1024 / 1e6
+
+
+def peak_of_fit(model: Any, X: Any, y: Any, n_scratch_tables: float = 0) -> tuple[float, ...]:
+    """By how much the process grows at most; the encoded data; the weights and optimizer state."""
+    gc.collect()
+    ctypes.CDLL(None).malloc_trim(0)
+    Path("/proc/self/clear_refs").write_text("5")  # forgets the peak so far
+    before = _megabytes("VmRSS")
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        model.fit(X, y)
+    peak = _megabytes("VmHWM") - before
+    items, vocabulary = model._encode(X).items, model._task.encoder.vocabulary
+    data = [items.starts, items.columns, items.values, items.bounds]
+    data += vocabulary.arrays() if vocabulary else ()
+    tables = model._state.tables
+    state = sum(t.nbytes for t in tables.values()) + n_scratch_tables * tables["weights"].nbytes
+    return peak, sum(array.nbytes for array in data) / 1e6, state / 1e6
+
+
+def peaks() -> None:
+    heading("Peak memory of `fit`, MB", "data", "model", "peak", "data", "state", "share of limit")
+
+    def report(name: str, model: Any, *arguments: Any) -> None:
+        peak, data, state = peak_of_fit(model, *arguments)
+        sizes = (f"{size:.0f}" for size in (peak, data, state))
+        row(name, type(model).__name__, *sizes, f"{peak / (2 * data + state):.2f}")
+
+    for problem in (NEWSGROUPS, NOUN_PHRASES, ALL_CHUNKS, OCR):
+        # Beside its model, a solver keeps this many arrays of the weights' size.
+        for model, n_scratch_tables in (
+            (problem.make(max_iter=1), 0),
+            (StructuredPerceptron(max_iter=1), 0),
+            (StructuredMIRA(max_iter=1), 1),
+            (StructuredSVM(max_iter=10), 3),
+            (StructuredLikelihood(max_iter=10), 8.5),
+        ):
+            report(problem.loader, model, *problem.splits.train, n_scratch_tables)
+    y = RANDOM.integers(4, size=500_000)
+    report("500,000 dense rows", BanditClassifier(max_iter=1), RANDOM.normal(size=(len(y), 20)), y)
+    X = [random_rows(10_000, 50_000) for _ in range(50)]
+    report("10,000 tokens each", BanditCRF(max_iter=1), X, np.split(y, 50))
+    X = [RANDOM.normal(size=(5000, 15)) for _ in range(100)]
+    report("5,000 candidates each", BanditReranker(max_iter=1), X, np.split(y / 3, 100))
 
 
 if __name__ == "__main__":
     stream()
     axes()
-    floors()
+    features()
+    peaks()

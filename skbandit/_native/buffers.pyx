@@ -9,12 +9,6 @@ import numpy as np
 cdef object FLOAT64, INT32, INT64, UINT8, BOOL
 FLOAT64, INT32, INT64, UINT8, BOOL = map(np.dtype, ("float64", "int32", "int64", "uint8", "bool"))
 
-# A block that grows within the heap leaves its old copies in the process's memory. From MAPPED
-# bytes on, glibc maps a block apart and grows it without a copy; pages never touched cost nothing.
-cdef enum:
-    LARGE = 4 << 20
-    MAPPED = 32 << 20
-
 
 cdef class Buffer:
     def __dealloc__(self):
@@ -25,8 +19,6 @@ cdef class Buffer:
         cdef void* moved
         if size >= self.capacity:
             size += size // 2 + 64
-            if size > LARGE:
-                size = max(size, <size_t>MAPPED)
             moved = realloc(self.memory, size)
             if moved == NULL:
                 with gil:

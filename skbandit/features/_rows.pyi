@@ -11,6 +11,7 @@ _Longs = NDArray[np.int64]
 _Doubles = NDArray[np.float64]
 
 class RowBuilder:
+    def __init__(self, n_items: int) -> None: ...
     def add_named(self, rows: NamedRows, lookup: Lookup) -> None: ...
     def add_dense(
         self, matrix: NDArray[Any], renumbered: _Ints | None = None, split: bool = False

@@ -14,6 +14,8 @@ import numpy as np
 cdef enum:
     # A dense matrix is converted to doubles in blocks of about this many cells.
     BLOCK = 1 << 16
+    # One item in so many tells how large all will be.
+    SAMPLED = 32
 
 cdef object frombuffer = np.frombuffer, contiguous = np.ascontiguousarray, empty = np.empty
 cdef object INT32 = np.dtype(np.int32), INT64 = np.dtype(np.int64), FLOAT64 = np.dtype(np.float64)
@@ -40,7 +42,7 @@ cdef object _lent(Buffer buffer, Py_ssize_t size, object dtype):
 
 @cython.final
 cdef class RowBuilder:
-    """Takes rows item by item, and leaves out the entries whose column is −1.
+    """Takes the rows of ``n_items`` items, and leaves out the entries whose column is −1.
 
     A NaN or infinite value stays all the same, so that ``Items`` reports it. ``renumbered`` gives
     the column that each of a matrix's own stands for.
@@ -49,9 +51,10 @@ cdef class RowBuilder:
     cdef Longs starts, bounds
     cdef Ints columns
     cdef Doubles values
-    cdef Py_ssize_t n
+    cdef Py_ssize_t n, n_expected
 
-    def __cinit__(self):
+    def __cinit__(self, Py_ssize_t n_items):
+        self.n_expected = n_items
         self.start()
 
     cdef int start(self) except -1:
@@ -62,6 +65,17 @@ cdef class RowBuilder:
     cdef inline int reserve(self, Py_ssize_t more) except -1 nogil:
         self.columns.reserve(self.n + more + 1)
         self.values.reserve(self.n + more + 1)
+        return 0
+
+    cdef int foresee(self) except -1:
+        """From a sample of the items, make room for all: each move would leave a copy behind."""
+        cdef Py_ssize_t done = self.bounds.n - 1, left = self.n_expected - done
+        if 0 < left < SAMPLED * done:
+            self.n_expected = 0
+            try:
+                self.reserve(self.n // done * left)
+            except MemoryError:
+                pass  # the rest may well be smaller
         return 0
 
     cdef inline void put(self, int32_t column, double value, bint wanted) noexcept nogil:
@@ -83,6 +97,7 @@ cdef class RowBuilder:
                 self.starts.append(self.n)
             for k in range(1, rows.bounds.n):
                 self.bounds.append(before + rows.bounds.data[k])
+        self.foresee()
 
     def add_dense(self, matrix, renumbered=None, bint split=False):
         """Add a matrix as one item or, if ``split``, as an item for each row."""
@@ -104,8 +119,10 @@ cdef class RowBuilder:
                     if split:
                         self.bounds.append(self.starts.n - 1)
             first += n_block
+            if split:
+                self.foresee()
         if not split:
-            self.bounds.append(self.starts.n - 1)
+            self.end_item()
 
     def add_sparse(self, matrix, renumbered=None):
         """Add a sparse matrix as one item."""
@@ -125,7 +142,11 @@ cdef class RowBuilder:
                     raise ValueError(f"A sparse matrix has column {own[j]} of {width}.")
                 self.put(columns[own[j]] if columns else own[j], values[j], True)
             self.starts.append(self.n)
+        self.end_item()
+
+    cdef int end_item(self) except -1:
         self.bounds.append(self.starts.n - 1)
+        return self.foresee()
 
     def finish(self):
         """Hand over the row offsets, columns, values and item bounds, and start anew."""

@@ -48,7 +48,7 @@ class RowEncoder:
         ``known`` is the number of columns that have weights, beyond which names are dropped, or
         ``None`` to let the vocabulary grow. ``offset`` and ``part`` serve error messages.
         """
-        built, waiting = RowBuilder(), NamedRows()
+        built, waiting = RowBuilder(len(groups)), NamedRows()
         names: tuple[str, ...] | None = None
         for row, given in enumerate(groups, offset):
             group = as_group(given, row)
@@ -79,7 +79,7 @@ class RowEncoder:
         if width != self.n_positional and self._positions(width, known, offset) is not None:
             return self.encode([[{}]] * n_rows, known, offset)
         if isinstance(matrix, np.ndarray):
-            built = RowBuilder()
+            built = RowBuilder(n_rows)
             built.add_dense(matrix, split=True)
             return self._checked(built.finish(), width, offset, "")
         return self._checked(split_csr(matrix), width, offset, "")
