@@ -3,6 +3,7 @@
 python -m benchmarks.speed [classify] [tag] [train] [serve] [callable] [threads]
 """
 
+import multiprocessing
 import statistics
 import sys
 import tempfile
@@ -175,14 +176,20 @@ def train() -> None:
         "`StructuredLikelihood.fit` from dicts": ("5", _fit_time(ours)),
         "the same with `tol=0.01`": ("5", _fit_time(StructuredLikelihood(tol=0.01))),
     }
-    race(_fit_time(peer), entrants, 2)
+    race(_fit_time(peer), entrants)
     race(_predict_time(peer), {"`predict` from dicts, a token": ("4", _predict_time(ours))})
 
 
 def threads() -> None:
+    """Each beside the most that this machine allows: the same work twice, in two processes."""
     one, two = StructuredLikelihood(n_jobs=1), StructuredLikelihood(n_jobs=2)
-    race(_fit_time(one), {"L-BFGS `fit` from dicts, `n_jobs=2`": ("1.7", _fit_time(two))})
-    race(_predict_time(one), {"`predict` from dicts, `n_jobs=2`": ("1.7", _predict_time(two))}, 7)
+
+    def fit_ocr(model: Any) -> Callable[[], Timing]:
+        return lambda: (timed(lambda: model.fit(*OCR.splits.train))[0], OCR.figure(model))
+
+    _threads_race("L-BFGS `fit`, OCR", fit_ocr(one), fit_ocr(two), 7)
+    _threads_race("L-BFGS `fit` from dicts", _fit_time(one), _fit_time(two), 7)
+    _threads_race("`predict` from dicts", _predict_time(one), _predict_time(two), 21)
 
     X, y = NEWSGROUPS.splits.train
     many = sparse.vstack([X] * 20, format="csr")
@@ -192,7 +199,30 @@ def threads() -> None:
         error = NEWSGROUPS.figure(model)
         return lambda: (timed(lambda: model.predict(many))[0] / many.shape[0], error)
 
-    race(from_matrix(1), {"`predict` from a sparse matrix, `n_jobs=2`": ("1.7", from_matrix(2))}, 7)
+    _threads_race("`predict` from a sparse matrix", from_matrix(1), from_matrix(2), 21)
+
+
+def _threads_race(name: str, one: Callable[[], Timing], two: Any, repeats: int) -> None:
+    forking = multiprocessing.get_context("fork")
+    here, there = forking.Pipe()
+
+    def rival() -> None:
+        while there.recv():
+            there.send(one())
+
+    def in_two_processes() -> Timing:
+        here.send(True)
+        (seconds, quality), (rivals, _) = one(), here.recv()
+        return 1 / (1 / seconds + 1 / rivals), quality
+
+    one()
+    process = forking.Process(target=rival, daemon=True)
+    process.start()
+    in_two_processes()  # each takes its own copy of the pages that it writes to
+    entrants = {f"{name}, `n_jobs=2`": ("1.7", two), "in two processes": ("", in_two_processes)}
+    race(one, entrants, repeats)
+    here.send(False)
+    process.join()
 
 
 def serve() -> None:

@@ -131,8 +131,11 @@ def test_threads_find_the_same_optimum(c1):
 
 def test_threads_share_a_wide_model_out_and_repeat_their_result_exactly():
     rng = np.random.default_rng(0)
-    X = sparse.random_array((400, 30_011), density=0.006, format="csr", random_state=0)
-    y = rng.integers(5, size=400)
+    X = sparse.random_array((400, 30_011), density=0.015, format="csr", random_state=0)
+    # Late columns occur only in late rows, as in a vocabulary, but for one that is centred.
+    X = sparse.block_diag([X[:200, :9000], X[200:, 9000:]], format="lil")
+    X[300:, 20_000] = 1
+    X, y = X.tocsr(), rng.integers(5, size=400)
     reference = LogisticRegression(tol=1e-10, max_iter=1000).fit(X, y)
     model = StructuredLikelihood(alpha=1 / 400, n_jobs=3, **EXACT)
     first = model.fit(X, y).coef_

@@ -6,6 +6,20 @@ from libc.string cimport memcpy, memset
 
 import numpy as np
 
+cdef extern from *:
+    """
+    #include <sys/mman.h>
+
+    /* As NumPy does for its arrays: filling small pages takes longer than computing their data. */
+    static inline void prefer_huge_pages(void *memory, size_t size) {
+    #ifdef MADV_HUGEPAGE
+        const size_t offset = (uintptr_t)memory % 4096;
+        if (size >= 4 << 20) madvise((char *)memory - offset, offset + size, MADV_HUGEPAGE);
+    #endif
+    }
+    """
+    void prefer_huge_pages(void* memory, size_t size) noexcept nogil
+
 cdef object FLOAT64, INT32, INT64, UINT8, BOOL
 FLOAT64, INT32, INT64, UINT8, BOOL = map(np.dtype, ("float64", "int32", "int64", "uint8", "bool"))
 
@@ -23,6 +37,7 @@ cdef class Buffer:
             if moved == NULL:
                 with gil:
                     raise MemoryError(f"Could not allocate {size:,} bytes of working memory.")
+            prefer_huge_pages(moved, size)
             self.memory, self.capacity = moved, size
         return self.memory
 

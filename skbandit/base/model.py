@@ -39,8 +39,10 @@ from skbandit.tasks.outputs import Outputs
 
 # No more than this are not worth starting threads for.
 _FEW_ITEMS = 256
-# A list is encoded and predicted in jobs, so that its encoded form never fills the memory.
-_ITEMS_PER_JOB = 512
+# In jobs, the encoded input never fills the memory, and a fast thread takes more than a slow one.
+_ITEMS_PER_JOB = 1024
+# For each thread. A matrix's rows are so quick that more jobs would be mostly overhead.
+_JOBS_ON_A_MATRIX = 8
 # Fitted models and judges, which may hold a connection or a counter, are not copied by `clone`.
 _KEPT_BY_CLONE = ("init", "feedback_fn", "preference_fn")
 
@@ -325,10 +327,12 @@ class StructuredModel(BaseEstimator):
         X = self._task.check_input(self, X, reset=False)
         n_rows, n_jobs = count_rows(X), getattr(self, "n_jobs", None)
         n_threads = 1 if n_rows <= _FEW_ITEMS else effective_n_jobs(n_jobs)
-        jobs_each = math.ceil(n_rows / n_threads / _ITEMS_PER_JOB) if type(X) is list else 1
-        size = math.ceil(n_rows / n_threads / max(1, jobs_each))
-        if n_rows <= size:
+        if n_threads == 1 and n_rows <= _ITEMS_PER_JOB:
             return self._best(self._task.encode(X, self._n_known))
+        jobs_each = math.ceil(n_rows / n_threads / _ITEMS_PER_JOB)
+        if type(X) is not list:
+            jobs_each = min(jobs_each, _JOBS_ON_A_MATRIX)
+        size = math.ceil(n_rows / n_threads / jobs_each)
 
         def predict_from(start: int) -> Any:
             return self._best(self._task.encode_slice(X, start, start + size, self._n_known))

@@ -8,6 +8,7 @@ class Vectors:
         self,
         weights: _Floats,
         partial_gradients: _Floats,
+        rows_used: NDArray[np.intp],
         scales: _Floats,
         n_slots: int,
         l1: float,

@@ -54,12 +54,14 @@ cdef class Vectors:
     """The weights, which are changed in place, and ``n_slots`` pairs of a step and its effect.
 
     Row k of the history is the step of slot k, and row ``n_slots + k`` the change of gradient.
-    The penalty is l1 ‖w‖₁ + l2 ‖w‖² / 2 on all rows but ``free_row``. Each method works on one
-    of ``n_parts`` runs of blocks, and returns sums over them.
+    The penalty is l1 ‖w‖₁ + l2 ‖w‖² / 2 on all rows but ``free_row``. A partial gradient is zero
+    beyond its ``rows_used``. Each method works on one of ``n_parts`` runs of blocks, and returns
+    sums over them.
     """
 
     cdef double[::1] weights
     cdef double[:, ::1] partial_gradients
+    cdef Py_ssize_t[::1] ends
     cdef const double[::1] scales
     cdef float[:, :, ::1] history
     cdef float[:, ::1] slope, gradient
@@ -67,14 +69,17 @@ cdef class Vectors:
     cdef double l1, l2
 
     def __init__(
-        self, weights, partial_gradients, scales, Py_ssize_t n_slots, double l1, double l2,
-        Py_ssize_t free_row,
+        self, weights, partial_gradients, rows_used, scales, Py_ssize_t n_slots, double l1,
+        double l2, Py_ssize_t free_row,
     ):
         self.size, self.stride = weights.size, weights.shape[1]
-        if len(scales) != len(weights) or partial_gradients.shape[1:] != weights.shape:
+        if len(scales) != len(weights) or (
+            partial_gradients.shape != (len(rows_used), *weights.shape)
+        ):
             raise ValueError("The gradients and scales do not fit the weights.")
         self.weights, self.scales = weights.reshape(-1), scales
         self.partial_gradients = partial_gradients.reshape(-1, self.size)
+        self.ends = np.minimum(rows_used, len(weights), dtype=np.intp) * self.stride
         self.n_blocks, self.n_slots = (self.size + BLOCK - 1) // BLOCK, n_slots
         self.history = np.zeros((self.n_blocks, 2 * n_slots, BLOCK), dtype=np.float32)
         self.slope = np.zeros((self.n_blocks, BLOCK), dtype=np.float32)
@@ -147,10 +152,11 @@ cdef class Vectors:
         for k in range(n):
             fresh[k] = l2 * penalised[k] * weights[k]
         for lane in range(self.partial_gradients.shape[0]):
-            partial = &self.partial_gradients[lane, at]
-            for k in range(n):
-                fresh[k] += partial[k]
-            memset(partial, 0, n * sizeof(double))
+            if at < self.ends[lane]:
+                partial = &self.partial_gradients[lane, at]
+                for k in range(n):
+                    fresh[k] += partial[k]
+                    partial[k] = 0
         for k in range(n):
             change[k] = <float>(scales[k] * fresh[k] - gradient[k])
             gradient[k] = <float>(scales[k] * fresh[k])

@@ -1,6 +1,7 @@
 """Penalised maximum likelihood by L-BFGS; under an ℓ1 penalty, one orthant at a time."""
 
 from collections.abc import Callable
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from tqdm.auto import tqdm
 from skbandit.learning._supervised import Likelihood
 from skbandit.learning.state import aligned_zeros
 from skbandit.structures._inference import Linear
+from skbandit.structures._items import Items
 from skbandit.supervised._quasi_newton import Vectors
 from skbandit.supervised.coordinates import Coordinates
 from skbandit.supervised.crew import Crew
@@ -25,7 +27,7 @@ _MOST_RETREATS = 30
 _ENTRIES_PER_THREAD = 20_000
 _WEIGHTS_PER_PART = 16_384
 # The shares of a lane's turns; they shrink, so that the threads finish together.
-_TURNS = (10, 8, 6, 4, 3, 2, 1)
+_TURNS = (16, 8, 4, 2, 1)
 
 
 class _Curvature:
@@ -95,9 +97,17 @@ class _Search:
         self.sweeps = [problem.sweep(Likelihood()) for _ in range(n_lanes)]
         self.gradients = aligned_zeros(n_lanes, table.size).reshape(-1, *table.shape)
         self.table, self.scorer, self.coordinates = table, Linear(table), Coordinates(problem, l2)
-        scales = self.coordinates.scales
-        self.vectors = Vectors(table, self.gradients, scales, _Curvature.n_slots, l1, l2, n_shared)
+        used, scales = self._rows_used(items, n_shared + 1), self.coordinates.scales
+        self.vectors = Vectors(
+            table, self.gradients, used, scales, _Curvature.n_slots, l1, l2, n_shared
+        )
         self.curvature = _Curvature()
+
+    def _rows_used(self, items: Items, n_fixed: int) -> NDArray[np.intp]:
+        """Where each lane's gradient ends: early data lacks the features that are numbered last."""
+        entries = items.starts[items.bounds[self.cuts[:: self.n_turns]]]
+        last = [n_fixed + items.columns[a:b].max(initial=-1) for a, b in pairwise(entries)]
+        return 1 + np.maximum(last, self.coordinates.rows.max(initial=0))
 
     def summed(self, work: Callable[..., Any], *arguments: Any) -> Any:
         """Call a method of ``vectors`` on all their parts."""
