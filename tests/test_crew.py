@@ -6,24 +6,22 @@ import time
 import numpy as np
 import pytest
 
-from skbandit.supervised.crew import Crew
+from skbandit.base.crew import Crew
 
 
 @pytest.mark.parametrize("n_threads", [1, 2, 5])
-def test_the_sum_does_not_depend_on_who_finishes_first(n_threads):
-    random = np.random.default_rng(0)
-    terms = random.normal(size=(4, 6)) * 10.0 ** random.integers(-9, 9, (4, 6))
-    pauses = random.random(terms.shape) / 1000
-    finished = [[] for _ in terms]
+def test_turns_and_results_keep_their_order(n_threads):
+    pauses = np.random.default_rng(0).random((4, 6)) / 1000
+    finished = [[] for _ in pauses]
 
     def work(lane, turn):
         assert finished[lane] == list(range(turn))
         time.sleep(pauses[lane, turn])
         finished[lane].append(turn)
-        return terms[lane, turn]
+        return lane, turn
 
     with Crew(n_threads) as crew:
-        assert crew.summed(work, *terms.shape) == sum(terms.flat)
+        assert crew.run(work, 4, 6) == list(np.ndindex(4, 6))
 
 
 def test_a_thread_that_is_held_up_leaves_the_other_lanes_to_the_rest():
@@ -35,7 +33,7 @@ def test_a_thread_that_is_held_up_leaves_the_other_lanes_to_the_rest():
         return rest_done.wait(30) if lane == 0 else 0
 
     with Crew(2) as crew:
-        assert crew.summed(work, 3, 5) == 5
+        assert sum(crew.run(work, 3, 5)) == 5
 
 
 @pytest.mark.parametrize("failing", [0, 1])
@@ -47,4 +45,19 @@ def test_an_error_in_any_thread_reaches_the_caller(failing):
         return 1 / (lane - failing)
 
     with Crew(2) as crew, pytest.raises(ZeroDivisionError):
-        crew.summed(work, 2)
+        crew.run(work, 2)
+
+
+def test_the_first_error_in_order_is_raised_and_no_more_work_begins():
+    later_failed, begun = threading.Event(), []
+
+    def work(lane, turn):
+        begun.append(lane)
+        if lane == 0:
+            later_failed.wait(30)
+        later_failed.set()
+        raise ValueError(f"lane {lane}")
+
+    with Crew(2) as crew, pytest.raises(ValueError, match="lane 0"):
+        crew.run(work, 10)
+    assert sorted(begun) == [0, 1]

@@ -5,7 +5,6 @@ import inspect
 import math
 import warnings
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any, ClassVar, NamedTuple, Self
@@ -17,6 +16,7 @@ from sklearn.base import BaseEstimator, clone
 from sklearn.exceptions import NotFittedError
 
 from skbandit.base.classes import check_classes_among, find_classes
+from skbandit.base.crew import Crew
 from skbandit.base.validation import (
     BOOLEAN,
     Target,
@@ -334,14 +334,12 @@ class StructuredModel(BaseEstimator):
             jobs_each = min(jobs_each, _JOBS_ON_A_MATRIX)
         size = math.ceil(n_rows / n_threads / jobs_each)
 
-        def predict_from(start: int) -> Any:
+        def predict_job(job: int, turn: int) -> Any:
+            start = job * size
             return self._best(self._task.encode_slice(X, start, start + size, self._n_known))
 
-        if n_threads == 1:
-            pieces = list(map(predict_from, range(0, n_rows, size)))
-        else:
-            with ThreadPoolExecutor(n_threads) as pool:
-                pieces = list(pool.map(predict_from, range(0, n_rows, size)))
+        with Crew(n_threads) as crew:
+            pieces = crew.run(predict_job, math.ceil(n_rows / size))
         if all(isinstance(piece, np.ndarray) for piece in pieces):
             return np.concatenate(pieces)
         return Outputs(output for piece in pieces for output in piece)

@@ -8,13 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 from tqdm.auto import tqdm
 
+from skbandit.base.crew import Crew
 from skbandit.learning._supervised import Likelihood
 from skbandit.learning.state import aligned_zeros
 from skbandit.structures._inference import Linear
 from skbandit.structures._items import Items
 from skbandit.supervised._quasi_newton import Vectors
 from skbandit.supervised.coordinates import Coordinates
-from skbandit.supervised.crew import Crew
 from skbandit.supervised.problem import Problem, Solution
 from skbandit.tasks.memory import check_memory
 
@@ -111,11 +111,11 @@ class _Search:
 
     def summed(self, work: Callable[..., Any], *arguments: Any) -> Any:
         """Call a method of ``vectors`` on all their parts."""
-        return self.crew.summed(lambda part, _: work(*arguments, part, self.n_parts), self.n_parts)
+        return sum(self.crew.run(lambda part, _: work(*arguments, part, self.n_parts), self.n_parts))
 
     def _loss(self) -> float:
         with self.coordinates.uncentred(self.table):
-            return self.crew.summed(self._partial_loss, len(self.sweeps), self.n_turns)
+            return sum(self.crew.run(self._partial_loss, len(self.sweeps), self.n_turns))
 
     def _partial_loss(self, lane: int, turn: int) -> float:
         at, gradient = lane * self.n_turns + turn, self.gradients[lane]

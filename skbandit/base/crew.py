@@ -1,4 +1,4 @@
-"""Threads that take work as they come free, and yet give the same sums on every run."""
+"""Threads that take work as they come free, and yet give the same results on every run."""
 
 from collections import deque
 from collections.abc import Callable
@@ -16,27 +16,33 @@ class Crew(ThreadPoolExecutor):
         super().__init__(n_threads)
         self.n_threads = n_threads
 
-    def summed(self, work: Callable[[int, int], Any], n_lanes: int, n_turns: int = 1) -> Any:
-        """The sum of ``work(lane, turn)``, in a fixed order.
+    def run(self, work: Callable[[int, int], Any], n_lanes: int, n_turns: int = 1) -> list[Any]:
+        """The results of ``work(lane, turn)`` in order, or the first error in that order.
 
         A lane's turns are taken one after another, by whichever thread, so they may add to one
         array. With more lanes than threads, a fast thread can take more turns than a slow one.
         """
         ready = deque((lane, 0) for lane in range(n_lanes))
         results: dict[tuple[int, int], Any] = {}
+        errors: dict[tuple[int, int], BaseException] = {}
 
         def labour() -> None:
-            while True:
+            while not errors:
                 try:
                     lane, turn = ready.popleft()
                 except IndexError:
                     return
-                results[lane, turn] = work(lane, turn)
-                if turn + 1 < n_turns:
+                try:
+                    results[lane, turn] = work(lane, turn)
+                except BaseException as error:
+                    errors[lane, turn] = error
+                if turn + 1 < n_turns and not errors:
                     ready.append((lane, turn + 1))
 
         helpers = [self.submit(labour) for _ in range(min(self.n_threads, n_lanes) - 1)]
         labour()
         for helper in helpers:
             helper.result()
-        return sum(results[key] for key in sorted(results))
+        if errors:
+            raise errors[min(errors)]
+        return [results[key] for key in sorted(results)]
