@@ -187,9 +187,9 @@ def threads() -> None:
     def fit_ocr(model: Any) -> Callable[[], Timing]:
         return lambda: (timed(lambda: model.fit(*OCR.splits.train))[0], OCR.figure(model))
 
-    _threads_race("L-BFGS `fit`, OCR", fit_ocr(one), fit_ocr(two), 7)
-    _threads_race("L-BFGS `fit` from dicts", _fit_time(one), _fit_time(two), 7)
-    _threads_race("`predict` from dicts", _predict_time(one), _predict_time(two), 21)
+    _threads_race("L-BFGS `fit`, OCR", fit_ocr(one), fit_ocr(two), 9)
+    _threads_race("L-BFGS `fit` from dicts", _fit_time(one), _fit_time(two), 9)
+    _threads_race("`predict` from dicts", _predict_time(one), _predict_time(two), 41)
 
     X, y = NEWSGROUPS.splits.train
     many = sparse.vstack([X] * 20, format="csr")
@@ -199,7 +199,7 @@ def threads() -> None:
         error = NEWSGROUPS.figure(model)
         return lambda: (timed(lambda: model.predict(many))[0] / many.shape[0], error)
 
-    _threads_race("`predict` from a sparse matrix", from_matrix(1), from_matrix(2), 21)
+    _threads_race("`predict` from a sparse matrix", from_matrix(1), from_matrix(2), 41)
 
 
 def _threads_race(name: str, one: Callable[[], Timing], two: Any, repeats: int) -> None:

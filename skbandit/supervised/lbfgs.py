@@ -27,7 +27,7 @@ _MOST_RETREATS = 30
 _ENTRIES_PER_THREAD = 20_000
 _WEIGHTS_PER_PART = 16_384
 # The shares of a lane's turns; they shrink, so that the threads finish together.
-_TURNS = (16, 8, 4, 2, 1)
+_TURNS = (32, 16, 8, 4, 2, 1)
 
 
 class _Curvature:
