@@ -145,11 +145,11 @@ def test_a_corrupt_sparse_sequence(arrays):
 
 
 def test_rows_keep_their_numbers_in_a_long_batch():
-    X = [[TOKEN]] * 700 + [[TOKEN, {"length": np.nan}]]
-    with pytest.raises(ValueError, match="Row 700, token 1"):
+    X = [[TOKEN]] * 1700 + [[TOKEN, {"length": np.nan}]]
+    with pytest.raises(ValueError, match="Row 1700, token 1"):
         learning("crf").set_params(n_jobs=2).predict(X)
-    with pytest.raises(ValueError, match="Row 700 is an empty list"):
-        learning("reranker").predict([LIST] * 700 + [[]])
+    with pytest.raises(ValueError, match="Row 1700 is an empty list"):
+        learning("reranker").predict([LIST] * 1700 + [[]])
 
 
 @pytest.mark.parametrize("loss", [np.nan, -1, 2.5, np.inf, "0.5", [0.5, 0.5], 1j], ids=repr)

@@ -123,7 +123,7 @@ def test_plain_and_unusual_rows_are_read_alike(seed):
         names = [text() + str(k) for k in range(size)]
         if random.random() < 0.3:
             values += [2**70, np.float32(0.25), [text(), ""], {"": {"b": text()}}, "\udcff"]
-            names += [b"bytes", "\udcff"]
+            names += [b"bytes", np.bytes_(b"numpy"), "\udcff"]
         random.shuffle(names)
         return names if random.random() < 0.3 else {name: random.choice(values) for name in names}
 

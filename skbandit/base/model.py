@@ -37,7 +37,7 @@ from skbandit.tasks.memory import check_table
 from skbandit.tasks.multiclass import MulticlassTask
 from skbandit.tasks.outputs import Outputs
 
-# No more than this are not worth starting threads for.
+# Starting threads pays only for more rows than this.
 _FEW_ITEMS = 256
 # In jobs, the encoded input never fills the memory, and a fast thread takes more than a slow one.
 _ITEMS_PER_JOB = 1024

@@ -21,6 +21,8 @@ from collections.abc import Mapping
 
 import numpy as np
 
+cdef tuple NUMPY_REAL = (np.floating, np.integer, np.bool_)
+
 cdef enum:
     MAX_LEVEL = 32
     # Hashing reads whole words, up to 8 bytes past a name.
@@ -124,9 +126,10 @@ cdef class NamedRows:
                 data = PyUnicode_AsUTF8AndSize(text, &size)
             except UnicodeEncodeError:
                 return self.prepend(_utf8(text))
+        elif type(text) is bytes:
+            data, size = <bytes>text, len(<bytes>text)
         else:
-            text = _utf8(text)
-            data, size = <bytes>text, len(text)
+            return self.prepend(_utf8(text))
         self.reserve(0, size)
         self.entries[self.n - 1].depth += size
         memcpy(self.top - self.entries[self.n - 1].depth, data, size)
@@ -173,9 +176,11 @@ cdef bytes _utf8(object name):
     if isinstance(name, str):
         return PyUnicode_AsEncodedString(name, "utf-8", "surrogateescape")
     if isinstance(name, bytes):
-        return bytes(name)
+        return bytes(memoryview(name))
     raise TypeError(f"a feature's name must be a string, got {name!r}")
 
 
 cdef bint _is_number(value) except -1:
+    if isinstance(value, NUMPY_REAL):
+        return True
     return hasattr(value, "__float__") and np.ndim(value) == 0 and not np.iscomplexobj(value)
