@@ -111,7 +111,8 @@ class _Search:
 
     def summed(self, work: Callable[..., Any], *arguments: Any) -> Any:
         """Call a method of ``vectors`` on all their parts."""
-        return sum(self.crew.run(lambda part, _: work(*arguments, part, self.n_parts), self.n_parts))
+        n = self.n_parts
+        return sum(self.crew.run(lambda part, _: work(*arguments, part, n), n))
 
     def _loss(self) -> float:
         with self.coordinates.uncentred(self.table):
