@@ -10,11 +10,11 @@
 #include <string.h>
 
 /* Names lie end to end, from the top of a buffer downwards. A short string can then be copied as
- * one block that ends where it does: the surplus is its object's header, and is soon overwritten. */
+ * one block that ends where it does: the surplus is its object's header, soon overwritten. */
 #define BLOCK 32
 _Static_assert(sizeof(PyASCIIObject) >= BLOCK, "a block must not start before its string object");
 
-/* Entries fetched together: strings lie all over the heap, and their cache misses should overlap. */
+/* Entries fetched together: strings lie all over the heap, and their misses should overlap. */
 #define GROUP 64
 
 typedef struct {
