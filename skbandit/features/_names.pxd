@@ -13,8 +13,13 @@ cdef extern from "plain_rows.h":
     bint read_plain(object row, char* top, const char* bottom, Entry* out)
 
 
+cdef enum:
+    # Hashing reads whole words, up to this many bytes past a name.
+    SLACK = 8
+
+
 cdef struct Name:
-    # UTF-8, after which 8 more bytes may be read.
+    # UTF-8, after which SLACK more bytes may be read.
     const char* text
     Py_ssize_t size
 

@@ -25,8 +25,6 @@ cdef tuple NUMPY_REAL = (np.floating, np.integer, np.bool_)
 
 cdef enum:
     MAX_LEVEL = 32
-    # Hashing reads whole words, up to 8 bytes past a name.
-    SLACK = 8
 
 
 @cython.final

@@ -7,7 +7,7 @@ from libc.string cimport memcmp, memcpy, memset
 from skbandit._native.buffers cimport Buffer, ints, longs, octets
 from skbandit._native.kernels cimport prefetch
 from skbandit._native.random cimport scramble
-from skbandit.features._names cimport Name, NamedRows
+from skbandit.features._names cimport SLACK, Name, NamedRows
 
 import numpy as np
 
@@ -24,7 +24,6 @@ cdef extern from *:
 cdef enum:
     # Names are looked up in groups, so that their cache misses overlap.
     GROUP = 64
-    SLACK = 8
 
 
 cdef inline uint64_t hash_name(Name name) noexcept nogil:

@@ -207,10 +207,11 @@ cdef class Vectors:
                 for k in range(BLOCK):
                     step[k] *= <float>kept
                 for lane in range(self.partial_gradients.shape[0]):
-                    memset(
-                        &self.partial_gradients[lane, at], 0,
-                        min(<Py_ssize_t>BLOCK, self.size - at) * sizeof(double),
-                    )
+                    if at < self.ends[lane]:
+                        memset(
+                            &self.partial_gradients[lane, at], 0,
+                            min(<Py_ssize_t>BLOCK, self.size - at) * sizeof(double),
+                        )
         return penalty
 
     cdef double move_block(self, Py_ssize_t block, float* step, double share) noexcept nogil:
