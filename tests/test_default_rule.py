@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from scipy import sparse
 from sklearn.datasets import load_digits
-from sklearn.preprocessing import scale
+from sklearn.preprocessing import StandardScaler, scale
 
 from skbandit import (
     BanditClassifier,
@@ -69,6 +69,27 @@ def test_short_chunks_do_not_crowd_out_noun_phrases(data_dir):
     model = ALL_CHUNKS.make(feedback_fn="chunk_f1", max_rounds=2000, random_state=0)
     model.fit(*ALL_CHUNKS.splits.train)
     assert ALL_CHUNKS.figure(model, ALL_CHUNKS.splits.dev) > 0.7  # 0.55 without any I-NP
+
+
+def test_a_tagger_that_stays_wrong_goes_on_exploring(data_dir):
+    from benchmarks.trials import OCR
+
+    model = OCR.make(feedback_fn="hamming", max_rounds=50_000, random_state=0)
+    X, y = OCR.splits.dev
+    best = model.fit(*OCR.splits.train).predict(X)
+    # A calibrated belief strays from its best output about as often as the right answer does.
+    strays = corpus_loss("hamming", list(best), list(model.sample(X)[0]))
+    assert 0.5 < strays / corpus_loss("hamming", y, best) < 1.2
+
+
+def test_sparse_counts_may_be_scaled_to_unit_variance(data_dir):
+    from benchmarks.data import r8
+
+    counts = r8(counts=True)
+    (X, y), (X_dev, y_dev) = counts.train, counts.dev
+    scaler = StandardScaler(with_mean=False).fit(X)
+    model = BanditClassifier(max_rounds=20_000, random_state=0).fit(scaler.transform(X), y)
+    assert model.score(scaler.transform(X_dev), y_dev) > 0.94
 
 
 def test_losses_by_token_teach_faster_than_their_mean(dates):

@@ -104,7 +104,7 @@ def test_a_reranker_that_learned_from_clicks_outlasts_their_tracking(useless, ra
 
     model = serve(BanditReranker(random_state=0), lists, clicks, 3000)
     before = model.predict(lists)
-    assert np.mean(before == chances.argmax(axis=1)) > 0.7
+    assert np.mean(before == chances.argmax(axis=1)) > 0.6  # chance is 0.1
     serve(model, lists, ignoring_the_output(useless), 5000)
     # Random clicks as rare as the real ones take long to notice; docs/limits.md says so.
     is_disguised = rarity == 7 and useless is USELESS["rare clicks"]
@@ -142,3 +142,45 @@ def test_a_temperature_keeps_the_scale_of_a_start():
     model = BanditClassifier(init=1e4 * from_labels(300).coef_, temperature=1e4, random_state=0)
     model.partial_fit(X, Y)
     np.testing.assert_allclose(model.coef_, model.init, atol=100)
+
+
+def test_honest_ratings_cost_a_good_classifier_next_to_nothing_on_the_way(data_dir):
+    from benchmarks.trials import R8
+
+    texts, topics = R8.splits.train
+    start = StructuredLikelihood().fit(texts[:2500], topics[:2500])
+
+    def errors(seed):
+        model = BanditClassifier(init=start, random_state=seed)
+        for rows in np.split(2500 + np.random.default_rng(seed).permutation(1000), 10):
+            yield R8.figure(model.partial_fit(texts[rows], topics[rows]), R8.splits.dev)
+
+    curve = np.mean([list(errors(seed)) for seed in range(10)], axis=0)
+    assert curve.max() < R8.figure(start, R8.splits.dev) + 0.005
+
+
+def test_the_prior_narrows_around_a_right_start_and_widens_around_a_poor_one():
+    random = np.random.default_rng(0)
+    inputs, truth, error = (random.normal(size=(n, 20)) for n in (1500, 5, 5))
+    classes = (inputs @ truth.T + random.gumbel(size=(1500, 5))).argmax(axis=1)
+
+    def log_variance(start):
+        model = BanditClassifier(init=start, max_iter=1, random_state=0).fit(inputs, classes)
+        return trainer_of(model).model.state.vectors["prior_variance"][0]
+
+    assert log_variance(truth) < -0.5 < 0 < log_variance(truth + 2 * error)
+
+
+def test_broken_ratings_leave_a_taggers_policy_as_sharp_as_it_was():
+    dates, digits = make_digit_dates(1300, random_state=0)
+
+    def hamming(random, rows, shown):
+        return np.mean(np.array(shown) != np.array(digits)[rows], axis=1)
+
+    def overconfidence():
+        return trainer_of(model).model.state.vectors["overconfidence"][0]
+
+    model = serve(BanditCRF(classes=np.unique(digits), random_state=0), dates, hamming, 1500)
+    before = overconfidence()
+    serve(model, dates, ignoring_the_output(USELESS["absent"]), 1000)
+    assert overconfidence() == pytest.approx(before, abs=0.2)

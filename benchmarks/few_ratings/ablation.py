@@ -6,27 +6,33 @@ from unittest.mock import patch
 import numpy as np
 
 from benchmarks.few_ratings import harm, people, tables, taggers
-from benchmarks.trials import heading, row
+from benchmarks.trials import OCR, heading, row
 from skbandit.learning.rules.default import tuning
 
 WITHOUT: dict[str, dict[str, Any]] = {
     "nothing": {},
     "replays": {"replays": 0},
-    "rebuilding": {"rebuild": 0},
+    "rebuilding": {"rebuilds": False},
     "most of the average": {"average_power": 30},
     "favouring long chunks": {"continuation": 0},
     "optimism": {"optimism": 0},
     "sharpness": {"sharpness": 1},
+    "calibrating the policy": {"calibrates": False},
     "a class's own score": {"own_score": False},
-    "learning the start's scale": {"start_rate": 0},
+    "learning the prior": {"start_rate": 0},
     "the test of trust": {"evidence": 0},
 }
+
+
+def _long_run(seed: int) -> float:
+    model = OCR.make(feedback_fn="hamming", max_rounds=100_000, random_state=seed)
+    return OCR.figure(model.fit(*OCR.splits.train), OCR.splits.dev)
 
 
 def ablation(seeds: range, on_test: bool) -> None:
     """Always on dev sets, since it is part of the design."""
     columns = "tables", "RBF", "Spanish from 100", "Spanish from 0", "mqm_ted", "useless ratings"
-    heading("After 3,000 ratings", "without", *columns)
+    heading("After 3,000 ratings", "without", *columns, "OCR after 100,000")
     for name, change in WITHOUT.items():
         with patch.object(tuning, "TUNING", tuning.Tuning(**change)):
             ratios = (tables.over_linucb(tables.ours, seeds, rbf)[-1] for rbf in (False, True))
@@ -42,4 +48,5 @@ def ablation(seeds: range, on_test: bool) -> None:
                 f"{cold:.2f}",
                 f"{(chance - curve[-1, 0]) / (chance - ridge):.0%}",
                 f"{np.min(harm.classifier(0, is_online=False)):.3f}",
+                f"{np.mean(list(map(_long_run, seeds))):.3f}",
             )

@@ -263,7 +263,7 @@ class BanditEstimator(Estimator):
 
     def _exploration(self, n_fit_rows: int) -> Exploration:
         epoch_size = self.epoch_size or n_fit_rows
-        return describe_exploration(self._task_class, self.objective, self.temperature, epoch_size)
+        return describe_exploration(self.objective, self.temperature, epoch_size)
 
     def _judges(self, given: tuple[Any, ...]) -> tuple[Any, Any]:
         """The ``feedback_fn`` and ``preference_fn`` of a call, or else the parameters."""

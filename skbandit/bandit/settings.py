@@ -55,18 +55,18 @@ def describe_rule(parameters: Parameters, task: Task, feedback: FeedbackKind) ->
     return RuleSettings(Default, (_design(parameters, task, feedback),))
 
 
-def _tuning(task: Task | type[Task]) -> tuning.Tuning:
-    """Labels that do not compete are each a noisy yes or no, and get tried without a bonus."""
-    if task.labels_compete:
-        return tuning.TUNING
-    return tuning.TUNING._replace(variance=1.0, shared_variance=1.5, sharpness=3.0, optimism=0.0)
+def _tuning(task: Task) -> tuning.Tuning:
+    """Labels that do not compete get tried without a bonus."""
+    return tuning.TUNING if task.labels_compete else tuning.TUNING._replace(optimism=0.0)
 
 
 def _variances(task: Task) -> tuple[float, float]:
-    """A class has to stand further out to win among many."""
-    constants = _tuning(task)
+    """A class has to stand further out to win among many; a label of a set need not at all."""
+    variance, shared = tuning.TUNING.variance, tuning.TUNING.shared_variance
+    if not task.labels_compete:
+        return tuning.TUNING.set_variance, shared * variance / tuning.TUNING.set_variance
     width = (len(task.classes) / 10) ** 0.5 if task.is_choice and task.has_labels else 1
-    return width * constants.variance, constants.shared_variance
+    return width * variance, shared
 
 
 def _design(parameters: Parameters, task: Task, feedback: FeedbackKind) -> Design:
@@ -105,12 +105,10 @@ def rival_sign(parameters: Parameters) -> int:
     return -1 if _takes_plain_steps(parameters) else 1
 
 
-def describe_exploration(
-    task: type[Task], objective: Any, temperature: float | None, epoch_size: int
-) -> Exploration:
+def describe_exploration(objective: Any, temperature: float | None, epoch_size: int) -> Exploration:
     if temperature is not None:
         return Exploration(temperature, epoch_size)
-    return _optimistic(_tuning(task).sharpness) if objective == "auto" else SOFTMAX
+    return _optimistic(tuning.TUNING.sharpness) if objective == "auto" else SOFTMAX
 
 
 @cache

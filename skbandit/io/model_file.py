@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 
 from skbandit.io._atomic import replacing
 
-FORMAT = 2
+FORMAT = 3
 
 Arrays = dict[str, NDArray[Any]]
 FilePath = str | os.PathLike[str]

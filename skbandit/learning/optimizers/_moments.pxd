@@ -38,8 +38,9 @@ cdef inline double precision_of(const Moments* feature, const Census* census) no
     if feature.count < 32:  # first values may be tiny by chance
         variance = max(variance, typical / (1LL << 2 * <int>feature.count))
     if 2 * feature.count < census.rows:
-        # Among sparse features a factor of ten in size is meant, as in tf-idf; more is units.
-        variance = max(variance / 100, min(variance * 100, typical))
+        # Among sparse features a size from a tenth of the typical to three times it is meant, as
+        # in tf-idf; beyond that it is units.
+        variance = max(variance / 10, min(variance * 100, typical))
     return 1 / variance
 
 

@@ -35,6 +35,9 @@ cdef class Likelihood:
     cdef int compare_models(
         self, Structure structure, Belief belief, const Rating* rating, Random* random
     ) except -1 nogil
+    cdef double surprise(
+        self, Structure structure, Belief belief, const Rating* rating, Random* random
+    ) except? -1 nogil
     cdef int gradient(
         self, Structure structure, Belief belief, const Rating* rating, Random* random,
         bint learns, double* out,

@@ -78,6 +78,18 @@ cdef class Likelihood:
         self.reading.chosen = best
         return 0
 
+    cdef double surprise(
+        self, Structure structure, Belief belief, const Rating* rating, Random* random
+    ) except? -1 nogil:
+        """By how much a rating's loss exceeds the belief's forecast, as a share of the usual loss."""
+        cdef const Rater* rater = &self.reading.rater
+        (<LossModel>self.models[self.chosen()]).predict(
+            structure, belief, rating.output, self.hint(rating), random
+        )
+        cdef Losses losses = (<LossModel>self.models[self.chosen()]).losses
+        cdef double forecast = expect(losses.prior, losses.values, losses.n)
+        return (rating.header.loss - rater.offset - rater.slope * forecast) / (rater.r + 0.01)
+
     cdef int gradient(
         self, Structure structure, Belief belief, const Rating* rating, Random* random,
         bint learns, double* out,

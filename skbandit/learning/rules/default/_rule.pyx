@@ -1,7 +1,7 @@
 """A round of the default rule: show, keep the answer, step on it, and replay some others."""
 
 cimport cython
-from libc.math cimport exp, fabs, isnan, sqrt
+from libc.math cimport exp, fabs, isnan
 from libc.stdint cimport int64_t
 from libc.string cimport memcpy, memset
 
@@ -17,10 +17,11 @@ from skbandit.learning.rules.default._likelihood cimport Likelihood, Reading
 from skbandit.learning.rules.default._memory cimport (
     CHOSEN, CORRECTED, MARKED, RATED, Header, Memory, Rating, Recalled,
 )
+from skbandit.learning.rules.default._policy cimport Policy
 from skbandit.learning.rules.default._regression cimport Line, Regression
 from skbandit.learning.rules.default._start cimport Scale, Start
 from skbandit.learning.rules.default._trust cimport N_CLUES, Trust, restart_if_moved, weigh
-from skbandit.learning.rules.default._tuning cimport Tuning, clip, expect, follow
+from skbandit.learning.rules.default._tuning cimport Tuning, expect, follow
 from skbandit.structures._base cimport Structure
 from skbandit.structures._items cimport Output
 from skbandit.structures._pairs cimport draw_rivals
@@ -29,14 +30,8 @@ import numpy as np
 
 # The weight of an untrusted rating: it changes no prediction, yet shows what would be learned.
 cdef double DISTRUSTED = 1e-6
-# What a try tells of a label even if the belief is sure of its outcome.
-cdef double LEAST_INFORMATION = 0.02
 # Rows of a step that are smaller than this are not worth their time.
 cdef double LEAST_STEP = 1e-3
-# The windows of failures over which the information about labels fades.
-cdef double FADE = 5
-# The mean loss below which a start is held more firmly.
-cdef double POOR_LOSS = 0.3
 # The surprisal below which the belief is sure of an output.
 cdef double SURE = 0.01
 
@@ -79,15 +74,13 @@ cdef class Default(Rule):
     cdef Regression regression
     cdef Clicks clicks
     cdef Start start
+    cdef Policy policy
     cdef const Py_ssize_t[::1] continuations
     cdef Doubles own_scores, gradient, direction
     # Of the gradient's log-likelihood; below 0, it is to be read from the gradient.
     cdef double curvature
 
     cdef Knowledge* known
-    # The sharpness, then a bonus for each part of a row. ``Model.policy`` reads it too.
-    cdef double* policy
-    cdef double* information
     cdef double* is_mixed
 
     def __init__(self, design):
@@ -104,6 +97,7 @@ cdef class Default(Rule):
         self.regression = Regression(
             not self.has_labels, self.tuning.unit, self.tuning.temperature, self.tuning.window
         )
+        self.policy = Policy(self.tuning, self.forgetting, self.has_labels and not self.is_choice)
         if design.n_positions:
             self.clicks = Clicks(design.n_positions, design.position_bias, self.tuning.window)
         self.continuations = np.array(design.continuations(), np.intp)
@@ -117,15 +111,14 @@ cdef class Default(Rule):
             if self.is_tempered:
                 entropy = rate = 0
             self.start = Start(self.dual, self.design.has_prior, entropy, rate)
-        cdef Py_ssize_t size = sizeof(Knowledge) // sizeof(double), stride = self.structure.stride
+        cdef Py_ssize_t size = sizeof(Knowledge) // sizeof(double)
         cdef bint is_new = "knowledge" not in state.vectors
         cdef Knowledge* known = <Knowledge*>doubles(state.vector("knowledge", size), size)
         self.known, self.start.scale = known, &known.scale
         self.likelihood.reading, self.regression.line = &known.accounts.reading, &known.accounts.line
-        self.start.prior_weight = doubles(state.prior_weight(), 1)
-        self.information = doubles(state.vector("information", stride), stride)
-        self.policy = doubles(state.vector("policy", 1 + stride, self.tuning.sharpness), 1 + stride)
         self.is_mixed = doubles(state.vector("mixed", 1), 1)
+        self.start.attach(state)
+        self.policy.attach(state, self.structure.stride, self.has_labels)
         self.regression.attach(state)
         self.memory.attach(state)
         if self.clicks is not None:
@@ -138,7 +131,8 @@ cdef class Default(Rule):
             known.trust.is_trusted = not (known.is_warm and self.tuning.evidence)
             known.accounts.regresses = self.likelihood.n_models == 0
             known.sound = known.accounts
-            state.vectors["information"][:] = known.is_warm * self.tuning.start_information
+            if known.is_warm:
+                self.policy.count_start()
         self.update_policy()
         return 0
 
@@ -174,6 +168,9 @@ cdef class Default(Rule):
         cdef bint is_active = rating.header.is_trusted or overturned or known.repair > 0
         if not is_active and known.trust.is_proven:
             return UNANSWERED
+        if self.policy.shares_ratings and header.kind == RATED and rating.header.is_trusted:
+            if uniform(&self.random) < self.share_of_effort() * self.tuning.calibrates:
+                self.calibrate_policy(&rating)
         if known.count == 1:
             self.favour_long_chunks()
         self.revise(self.structure, &rating, 0)
@@ -192,7 +189,6 @@ cdef class Default(Rule):
     ) except -1 nogil:
         """Put the round's question, and note the kind of answer; return whether there was one."""
         cdef Answer answer
-        cdef Py_ssize_t r
         cdef double lead
         if self.judge.is_log:
             shown[0] = self.judge.recall(self.index, 0)
@@ -203,12 +199,9 @@ cdef class Default(Rule):
             if not draw_rivals(self.structure, self.scores, self.scale, &self.random, shown, rival):
                 return False
         else:
-            for r in range(self.structure.n_rows if self.has_labels and not self.is_tempered else 0):
-                vector.mix(
-                    self.scores + self.structure.first + r * self.structure.stride, 1,
-                    self.policy + 1, 1, self.structure.stride,
-                )
-            self.structure.infer(self.scores, self.scale if self.is_tempered else self.policy[0])
+            if not self.is_tempered:
+                self.policy.add_bonuses(self.structure, self.scores)
+            self.infer_policy()
             self.show(shown)
 
         if self.compares:
@@ -229,24 +222,33 @@ cdef class Default(Rule):
         header.loss, marks[0] = answer.loss, answer.token_losses
         return is_answered
 
+    cdef inline int infer_policy(self) except -1 nogil:
+        self.structure.infer(
+            self.scores, self.scale if self.is_tempered else self.policy.sharpness[0]
+        )
+        return 0
+
     cdef void update_policy(self) noexcept nogil:
         cdef Knowledge* known = self.known
-        cdef Py_ssize_t k
-        cdef double temperature = 1 / self.tuning.sharpness
-        if self.has_labels and not (self.is_choice or known.is_warm):
-            temperature *= 2  # labels that share a rating must vary for it to tell them apart
-        # Where ratings lapse, one failure must not rule an output out for good.
-        self.policy[0] = known.scale.pending / (temperature + known.accounts.reading.rater.lapse)
+        cdef double sharpness = self.policy.sharpness_of_belief(
+            known.is_warm != 0, known.accounts.reading.rater.lapse
+        )
         if self.clicks is not None and self.clicks.positions.visits:
-            self.policy[0] *= self.clicks.boldness()
+            sharpness *= self.clicks.boldness()
         elif known.accounts.regresses and (known.trust.is_trusted or known.trust.is_proven):
-            self.policy[0] = self.regression.sharpness(self.forgetting) * known.scale.pending
+            sharpness = self.regression.sharpness(self.forgetting)
         elif not self.likelihood.n_models:  # no output is right, so the start's best may not be
-            self.policy[0] = known.scale.pending
-        for k in range(self.structure.stride if self.has_labels else 0):
-            self.policy[1 + k] = (
-                self.tuning.optimism / sqrt(1 + self.information[k]) / known.scale.pending
-            )
+            sharpness = 1
+        self.policy.update(sharpness, known.scale.pending)
+
+    cdef int calibrate_policy(self, const Rating* rating) except -1 nogil:
+        """On the averaged weights, which are what is shown, before they know of the rating."""
+        self.score_anew(1)
+        self.belief.load(self.scores, self.known.scale.pending * self.policy.calibrated())
+        self.policy.calibrate(
+            self.likelihood.surprise(self.structure, self.belief, rating, &self.random)
+        )
+        return 0
 
     # ---- A new rating
 
@@ -257,7 +259,7 @@ cdef class Default(Rule):
         cdef Py_ssize_t n = self.structure.n_parts
         header.has_centre = header.kind == RATED and not self.has_labels
         if header.has_centre:  # on the policy, so that a hard input is not taken for a bad output
-            self.structure.infer(self.scores, self.scale if self.is_tempered else self.policy[0])
+            self.infer_policy()
             self.structure.mean_output(&self.random, self.spare.reserve(n))
         if self.start.exists():
             self.start.load(self.structure)
@@ -273,9 +275,6 @@ cdef class Default(Rule):
         self.known.count += 1
         header.number, header.n_parts = <int64_t>self.known.count, n
         header.weight = self.weight * self.rate / (self.prior_strength * (1 + self.known.is_warm))
-        # A start that is seldom wrong needs little correction. Only losses tell how seldom.
-        if self.known.is_warm and header.kind <= MARKED and self.clicks is None:
-            header.weight *= clip(self.known.trust.level / POOR_LOSS, 1 / 3.0, 1)
         if self.max_importance and self.judge.is_log and header.kind == RATED:
             header.weight *= self.importance(
                 self.structure.log_weight(self.scores, self.belief.scale, shown)
@@ -297,12 +296,16 @@ cdef class Default(Rule):
             memcpy(rating.centre, self.spare.data, n * sizeof(double))
         return 0
 
+    cdef int score_anew(self, double share_of_average) except -1 nogil:
+        self.optimizer.look(share_of_average)
+        self.optimizer.current.fill(self.structure, self.own_scores)
+        self.scores = self.own_scores.data
+        self.structure.add_prior(self.scores, self.start.prior_weight[0])
+        return 0
+
     cdef int load_belief(self, bint is_stale) except -1 nogil:
         if is_stale:
-            self.optimizer.look(0)
-            self.optimizer.current.fill(self.structure, self.own_scores)
-            self.scores = self.own_scores.data
-            self.structure.add_prior(self.scores, self.start.prior_weight[0])
+            self.score_anew(0)
         self.belief.load(self.scores, self.known.scale.pending)
         return 0
 
@@ -334,7 +337,9 @@ cdef class Default(Rule):
         self.differentiate(self.structure, rating, learns)
 
         if known.trust.is_trusted and self.has_labels:
-            self.count_tries(rating, self.curvature >= 0)
+            self.policy.count_tries(
+                self.structure, self.belief, rating.output, self.curvature, _mean_loss(rating) > 0
+            )
         if not self.tuning.evidence or (known.trust.is_trusted and self.forgetting):
             return 0
 
@@ -355,12 +360,15 @@ cdef class Default(Rule):
                 &known.trust, _mean_loss(rating), clues, self.tuning.window, self.tuning.evidence
             )
         if overturned and not known.trust.is_trusted:
-            known.accounts, known.repair = known.sound, 4 * overturned
+            known.accounts, known.repair = known.sound, overturned
             self.start.take_back()
+            self.policy.overconfidence.now = self.policy.overconfidence.sound
         elif restart_if_moved(&known.trust, self.tuning.window):
             known.accounts = known.sound
         elif known.trust.is_trusted and not known.trust.doubt.duration:
-            known.sound, known.scale.sound_drift = known.accounts, known.scale.drift
+            known.sound = known.accounts
+            self.start.confirm()
+            self.policy.overconfidence.sound = self.policy.overconfidence.now
         return overturned
 
     cdef inline bint are_clicks(self, const Rating* rating) noexcept nogil:
@@ -372,23 +380,6 @@ cdef class Default(Rule):
         return self.structure.score(scores, rating.output) - expect(
             self.belief.marginals(self.structure), scores, self.structure.n_parts
         )
-
-    cdef int count_tries(self, Rating* rating, bint regresses) except -1 nogil:
-        """Add to each shown label the Fisher information of its try."""
-        cdef const double* marginals = self.belief.marginals(self.structure)
-        cdef Py_ssize_t t, part
-        # It fades while the model fails, so that a label that was given up is tried again.
-        cdef double kept = 1 - self.forgetting
-        if not regresses and _mean_loss(rating) > 0:
-            kept *= 1 - 1 / (FADE * self.tuning.window)
-        vector.rescale(self.information, self.information, kept, self.structure.stride)
-        for t in range(rating.output.length):
-            part = self.structure.part(rating.output, t)
-            self.information[(part - self.structure.first) % self.structure.stride] += (
-                LEAST_INFORMATION
-                + (self.curvature if regresses else marginals[part] * (1 - marginals[part]))
-            )
-        return 0
 
     # ---- Steps
 
@@ -408,14 +399,14 @@ cdef class Default(Rule):
         if self.are_clicks(rating):
             self.curvature = self.clicks.gradient(structure, self.belief, rating, learns, gradient)
             if rescales:
-                self.start.learn(structure, gradient)
+                self.start.learn(structure, self.belief.scores, gradient)
             return 0
         self.curvature = -1
         if not is_rated or (self.likelihood.n_models and (learns or not accounts.regresses)):
             self.likelihood.gradient(structure, self.belief, rating, &self.random, learns, gradient)
             # Only a centred gradient says whether the start is too sure of itself.
             if rescales and not (accounts.regresses and rating.header.has_centre):
-                self.start.learn(structure, gradient)
+                self.start.learn(structure, self.belief.scores, gradient)
         if not (is_rated and self.may_regress):
             return 0
         if learns and self.likelihood.n_models:
@@ -426,10 +417,11 @@ cdef class Default(Rule):
         if accounts.regresses:
             self.curvature = self.regression.gradient(structure, self.belief, rating, gradient)
             if rescales and rating.header.has_centre:
-                self.start.learn(structure, gradient)
-        elif self.has_labels and self.is_choice and self.tuning.own_score:
+                self.start.learn(structure, self.belief.scores, gradient)
+        elif self.has_labels and self.is_choice and self.tuning.own_score and not self.known.is_warm:
             # A softmax only passes blame around. This lets a class that fails sink below the
             # untried ones: a logistic regression of its ratings on what was learned for it.
+            # Beside a start it would learn all that the start knows again, and upset it meanwhile.
             own = structure.score(self.belief.scores, rating.output)
             own -= rating.header.start_score * self.known.scale.applied
             own = 1 - rating.header.loss - 1 / (1 + exp(-own))
@@ -464,7 +456,8 @@ cdef class Default(Rule):
         cdef double* direction = self.direction.reserve(n)
         cdef float* share = rating.share
         cdef double now = self.dual.ledger.log_decay, left = exp(now - header.revised)
-        cdef double weight = header.weight * exp(now - header.born), largest = 0, least = 0
+        cdef double weight = header.weight * exp(now - header.born + self.start.variance.now)
+        cdef double largest = 0, least = 0
         cdef double felt = weight if header.is_trusted else weight * max(caution, DISTRUSTED)
         if not header.is_trusted:
             weight *= DISTRUSTED
@@ -491,7 +484,7 @@ cdef class Default(Rule):
     cdef int rehearse(self) except -1 nogil:
         cdef Knowledge* known = self.known
         known.repair = max(0.0, known.repair - 1)
-        if self.tuning.rebuild and known.count > known.rebuilt * (1 + self.tuning.rebuild):
+        if self.tuning.rebuilds and known.count > 2 * known.rebuilt:
             known.rebuilt = known.count
             if self.memory.count() == known.count and not self.is_mixed[0]:
                 self.rebuild()

@@ -3,6 +3,7 @@
 cimport cython
 from libc.math cimport NAN, exp, fabs, isnan, log, sqrt
 
+from skbandit._native.buffers cimport doubles
 from skbandit._native.kernels cimport Blend, vector
 from skbandit.learning.rules.default._tuning cimport clip, expect
 
@@ -17,6 +18,9 @@ cdef double WIDEST = 60
 cdef double TOLERANCE = 1e-6
 # Rescaling touches every weight, so it waits until the logarithm has moved this far.
 cdef double LEAST_CHANGE = 0.1
+# How far ratings may move the logarithms of the scale, and of the prior's variance.
+cdef double MOST_SCALE_DRIFT = 5
+cdef double MOST_VARIANCE_DRIFT = 1.2
 
 
 @cython.final
@@ -24,12 +28,19 @@ cdef class Start:
     """Finds the scale at which the first items have some ``entropy``, then learns a better one.
 
     A change stays *pending* until ``settle``, so that untrusted ratings leave the weights alone.
+    It also learns how far the weights may stray from the start: the variance of their prior.
     """
 
     def __init__(self, DualAscent dual, bint has_prior, double entropy, double rate):
         self.dual, self.has_prior, self.entropy, self.rate = dual, has_prior, entropy, rate
         self.linear = Linear(np.zeros(1))
         self.scores, self.spare, self.marginals = Doubles(), Doubles(), Doubles()
+
+    cdef int attach(self, state) except -1:
+        cdef Py_ssize_t size = sizeof(Drift) // sizeof(double)
+        self.variance = <Drift*>doubles(state.vector("prior_variance", size), size)
+        self.prior_weight = doubles(state.prior_weight(), 1)
+        return 0
 
     cdef bint exists(self) noexcept nogil:
         return self.dual is not None and (self.has_prior or self.dual.start != NULL)
@@ -59,21 +70,27 @@ cdef class Start:
                 self.scale.n_items += self.scale.n_items > 0
         return 0
 
-    cdef void learn(self, Structure structure, const double* gradient) noexcept nogil:
-        """A step of AdaGrad on the logarithm of the scale, from a new rating of the loaded item."""
-        cdef Scale* scale = self.scale
-        cdef double slope = scale.pending * expect(gradient, self.scores.data, structure.n_parts)
-        slope = clip(slope, -10, 10)
-        scale.squares += slope * slope
-        cdef double step = self.rate * slope / sqrt(scale.squares + 1)
-        step = clip(scale.drift + step, -5, 5) - scale.drift
-        scale.drift += step
-        scale.pending *= exp(step)
+    cdef void learn(
+        self, Structure structure, const double* scores, const double* gradient
+    ) noexcept nogil:
+        """Ask a new rating of the loaded item whether it wants more of the start, and of the rest.
+
+        If what has been learned foretells it too boldly, the prior was too wide.
+        """
+        cdef double of_start = expect(gradient, self.scores.data, structure.n_parts)
+        cdef double of_rest = expect(gradient, scores, structure.n_parts) - of_start
+        _ascend(self.variance, self.scale.pending * of_rest, self.rate, MOST_VARIANCE_DRIFT)
+        self.scale.pending *= exp(
+            _ascend(&self.scale.drift, self.scale.pending * of_start, self.rate, MOST_SCALE_DRIFT)
+        )
+
+    cdef void confirm(self) noexcept nogil:
+        self.scale.drift.sound, self.variance.sound = self.scale.drift.now, self.variance.now
 
     cdef void take_back(self) noexcept nogil:
-        """Undo what doubtful ratings have done to the scale."""
-        self.scale.pending *= exp(self.scale.sound_drift - self.scale.drift)
-        self.scale.drift = self.scale.sound_drift
+        """Undo what doubtful ratings have done since ``confirm``."""
+        self.scale.pending *= exp(self.scale.drift.sound - self.scale.drift.now)
+        self.scale.drift.now, self.variance.now = self.scale.drift.sound, self.variance.sound
 
     cdef bint settle(self) noexcept nogil:
         """Apply what is pending to the weights, if it is worth it; return whether it was."""
@@ -106,3 +123,12 @@ cdef class Start:
             last_x, last_excess = x, excess
             x = secant if low < secant < high else clip((low + high) / 2, x - 3, x + 3)
         return 0
+
+
+cdef inline double _ascend(Drift* drift, double slope, double rate, double bound) noexcept nogil:
+    """Take a step of AdaGrad, and return it."""
+    cdef double before = drift.now
+    slope = clip(slope, -10, 10)
+    drift.squares += slope * slope
+    drift.now = clip(before + rate * slope / sqrt(drift.squares + 1), -bound, bound)
+    return drift.now - before

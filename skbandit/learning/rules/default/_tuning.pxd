@@ -1,10 +1,10 @@
 # As in tuning.py.
 cdef struct Tuning:
-    double variance, shared_variance, continuation
-    bint own_score
+    double variance, shared_variance, set_variance, continuation
+    bint own_score, rebuilds, calibrates
     Py_ssize_t guesses
-    double unit, temperature, replays, rebuild, average_power, sharpness, optimism
-    double start_information, start_entropy, start_rate, evidence, window
+    double unit, temperature, replays, average_power, sharpness, optimism
+    double start_entropy, start_rate, evidence, window
 
 
 cdef inline void follow(double* mean, double value, double window) noexcept nogil:

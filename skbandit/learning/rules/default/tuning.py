@@ -6,10 +6,12 @@ from typing import NamedTuple
 class Tuning(NamedTuple):
     """Scores are in nats. A value of 0 switches a mechanism off, where it says so."""
 
-    #: The prior variance of a part's score, or of one class's in ten. A start explains half of it.
+    #: The prior variance of a part's score, or of one class's in ten. After a start it is learned.
     variance: float = 15.0
     #: That of an intercept or a transition, as a share of the above.
     shared_variance: float = 0.03
+    #: That of the score of a label in a set, which is a noisy yes or no of its own.
+    set_variance: float = 1.0
     #: Without a start, the prior mean of a transition by which a chunk goes on; 0 is off.
     continuation: float = 1.0
     #: Whether a class's own score is fitted to its ratings too.
@@ -22,19 +24,19 @@ class Tuning(NamedTuple):
     temperature: float = 8.0
     #: The replays for each new rating, during the first ten windows.
     replays: float = 16.0
-    #: The weights are summed anew whenever the ratings have grown by this share; 0 is off.
-    rebuild: float = 0.3
+    #: Whether the weights are summed anew whenever the ratings have doubled.
+    rebuilds: bool = True
     #: In the average of the weights, step t counts for t to this power.
-    average_power: float = 6.0
-    #: What the policy multiplies the scores by; half of it for several labels without a start.
+    average_power: float = 8.0
+    #: What the policy multiplies the scores by; but 1 for several labels without a start.
     sharpness: float = 4.0
+    #: Whether the scores are first calibrated, where several labels share a rating.
+    calibrates: bool = True
     #: The bonus of a label that was never tried; 0 is off.
-    optimism: float = 10.0
-    #: The information about each label that a start is worth.
-    start_information: float = 100.0
+    optimism: float = 7.0
     #: The entropy to which a start is scaled, over the root of the greatest; 0 is off.
     start_entropy: float = 0.8
-    #: The rate at which the logarithm of that scale is then learned; 0 is off.
+    #: The rate at which that scale, and the variance around it, are then learned; 0 is off.
     start_rate: float = 0.2
     #: The nats of evidence that make ratings trusted; twice as many undo it. 0 is off.
     evidence: float = 8.0
