@@ -82,6 +82,14 @@ def test_a_tagger_that_stays_wrong_goes_on_exploring(data_dir):
     assert 0.5 < strays / corpus_loss("hamming", y, best) < 1.2
 
 
+def test_a_tagger_that_is_mostly_wrong_does_not_explore_itself_to_a_halt(data_dir):
+    from benchmarks.few_ratings.taggers import Shuffle
+
+    corpus = Shuffle("résumés", seed=1)
+    model = corpus.tagger(0, feedback_fn="chunk_f1", max_rounds=20_000).fit(*corpus.data)
+    assert corpus.f1(model) > 0.5  # 0.1 if it samples from its belief
+
+
 def test_sparse_counts_may_be_scaled_to_unit_variance(data_dir):
     from benchmarks.data import r8
 

@@ -32,6 +32,7 @@ cdef class Likelihood:
 
     cdef void begin(self) noexcept
     cdef double reliability(self) noexcept nogil
+    cdef bint counts_labels(self) noexcept nogil
     cdef int compare_models(
         self, Structure structure, Belief belief, const Rating* rating, Random* random
     ) except -1 nogil

@@ -40,6 +40,9 @@ cdef class Likelihood:
         """How much of the range of ratings lies between a right output and a wrong one."""
         return (1 - self.reading.rater.lapse) * self.reading.rater.slope if self.n_models else 0
 
+    cdef bint counts_labels(self) noexcept nogil:
+        return self.n_models and (<LossModel>self.models[self.chosen()]).is_count
+
     cdef inline Py_ssize_t chosen(self) noexcept nogil:
         return <Py_ssize_t>clip(self.reading.chosen, 0, self.n_models - 1)
 

@@ -8,6 +8,8 @@ from skbandit.structures._items cimport Output
 
 cdef class LossModel:
     cdef bint is_graded
+    # Whether the loss is a sum over the elements.
+    cdef bint is_count
     cdef Losses losses
     cdef Doubles room
 

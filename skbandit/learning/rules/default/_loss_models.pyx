@@ -82,7 +82,7 @@ cdef class WrongCount(LossModel):
     cdef Doubles odds, weights
 
     def __init__(self, Py_ssize_t n_guesses):
-        self.n_guesses, self.guesses = n_guesses, Ints()
+        self.n_guesses, self.guesses, self.is_count = n_guesses, Ints(), True
         self.odds, self.weights = Doubles(), Doubles()
 
     cdef bint admits(self, Output shown, double loss) noexcept nogil:

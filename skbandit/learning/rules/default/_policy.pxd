@@ -29,6 +29,6 @@ cdef class Policy:
     ) except -1 nogil
     cdef double calibrated(self) noexcept nogil
     cdef void calibrate(self, double surprise) noexcept nogil
-    cdef double sharpness_of_belief(self, bint is_warm, double lapse) noexcept nogil
+    cdef double sharpness_of_belief(self, bint is_warm, bint counts, double lapse) noexcept nogil
     cdef void update(self, double sharpness, double pending) noexcept nogil
     cdef void add_bonuses(self, Structure structure, double* scores) noexcept nogil

@@ -67,10 +67,11 @@ cdef class Policy:
             self.overconfidence.now + surprise / self.tuning.window, 0, MOST_OVERCONFIDENCE
         )
 
-    cdef double sharpness_of_belief(self, bint is_warm, double lapse) noexcept nogil:
+    cdef double sharpness_of_belief(self, bint is_warm, bint counts, double lapse) noexcept nogil:
         cdef double temperature = 1 / self.tuning.sharpness
         if self.shares_ratings and not is_warm:
-            temperature = 1
+            # A count credits each right label. Other losses want a whole chunk right, or more.
+            temperature = 1 if counts else 2 * temperature
         # Where ratings lapse, one failure must not rule an output out for good.
         return 1 / (temperature / self.calibrated() + lapse)
 

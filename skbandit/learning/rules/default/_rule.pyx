@@ -231,7 +231,7 @@ cdef class Default(Rule):
     cdef void update_policy(self) noexcept nogil:
         cdef Knowledge* known = self.known
         cdef double sharpness = self.policy.sharpness_of_belief(
-            known.is_warm != 0, known.accounts.reading.rater.lapse
+            known.is_warm != 0, self.likelihood.counts_labels(), known.accounts.reading.rater.lapse
         )
         if self.clicks is not None and self.clicks.positions.visits:
             sharpness *= self.clicks.boldness()
@@ -360,7 +360,7 @@ cdef class Default(Rule):
                 &known.trust, _mean_loss(rating), clues, self.tuning.window, self.tuning.evidence
             )
         if overturned and not known.trust.is_trusted:
-            known.accounts, known.repair = known.sound, overturned
+            known.accounts, known.repair = known.sound, 2 * overturned
             self.start.take_back()
             self.policy.overconfidence.now = self.policy.overconfidence.sound
         elif restart_if_moved(&known.trust, self.tuning.window):

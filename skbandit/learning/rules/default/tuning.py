@@ -28,7 +28,7 @@ class Tuning(NamedTuple):
     rebuilds: bool = True
     #: In the average of the weights, step t counts for t to this power.
     average_power: float = 8.0
-    #: What the policy multiplies the scores by; but 1 for several labels without a start.
+    #: What the policy multiplies the scores by; less for several labels without a start.
     sharpness: float = 4.0
     #: Whether the scores are first calibrated, where several labels share a rating.
     calibrates: bool = True
