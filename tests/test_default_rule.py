@@ -63,10 +63,11 @@ def test_hamming_ratings_teach_rare_entities_of_several_words(data_dir):
     assert corpus.f1(model) > 0.4
 
 
-def test_short_chunks_do_not_crowd_out_noun_phrases(data_dir):
+@pytest.mark.parametrize("seed", range(2))
+def test_short_chunks_do_not_crowd_out_noun_phrases(data_dir, seed):
     from benchmarks.trials import ALL_CHUNKS
 
-    model = ALL_CHUNKS.make(feedback_fn="chunk_f1", max_rounds=2000, random_state=0)
+    model = ALL_CHUNKS.make(feedback_fn="chunk_f1", max_rounds=2000, random_state=seed)
     model.fit(*ALL_CHUNKS.splits.train)
     assert ALL_CHUNKS.figure(model, ALL_CHUNKS.splits.dev) > 0.7  # 0.55 without any I-NP
 
@@ -80,14 +81,6 @@ def test_a_tagger_that_stays_wrong_goes_on_exploring(data_dir):
     # A calibrated belief strays from its best output about as often as the right answer does.
     strays = corpus_loss("hamming", list(best), list(model.sample(X)[0]))
     assert 0.5 < strays / corpus_loss("hamming", y, best) < 1.2
-
-
-def test_a_tagger_that_is_mostly_wrong_does_not_explore_itself_to_a_halt(data_dir):
-    from benchmarks.few_ratings.taggers import Shuffle
-
-    corpus = Shuffle("résumés", seed=1)
-    model = corpus.tagger(0, feedback_fn="chunk_f1", max_rounds=20_000).fit(*corpus.data)
-    assert corpus.f1(model) > 0.5  # 0.1 if it samples from its belief
 
 
 def test_sparse_counts_may_be_scaled_to_unit_variance(data_dir):

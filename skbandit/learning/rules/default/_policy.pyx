@@ -19,7 +19,9 @@ cdef class Policy:
     """Where several labels share a rating, they must vary for it to tell them apart.
 
     Scores go on growing with the ratings, even where the model stays wrong, and a fixed sharpness
-    would come to show one output only. So there the scores are first calibrated.
+    would come to show one output only. So where the loss counts wrong labels, the scores are first
+    calibrated. Under other losses that would feed on itself: a softer policy seldom shows a whole
+    chunk, and so stays wrong.
     """
 
     def __init__(self, Tuning tuning, double forgetting, bint shares_ratings):
@@ -70,7 +72,6 @@ cdef class Policy:
     cdef double sharpness_of_belief(self, bint is_warm, bint counts, double lapse) noexcept nogil:
         cdef double temperature = 1 / self.tuning.sharpness
         if self.shares_ratings and not is_warm:
-            # A count credits each right label. Other losses want a whole chunk right, or more.
             temperature = 1 if counts else 2 * temperature
         # Where ratings lapse, one failure must not rule an output out for good.
         return 1 / (temperature / self.calibrated() + lapse)

@@ -168,7 +168,9 @@ cdef class Default(Rule):
         cdef bint is_active = rating.header.is_trusted or overturned or known.repair > 0
         if not is_active and known.trust.is_proven:
             return UNANSWERED
-        if self.policy.shares_ratings and header.kind == RATED and rating.header.is_trusted:
+        if not self.likelihood.counts_labels():
+            self.policy.overconfidence.now = 0
+        elif header.kind == RATED and rating.header.is_trusted:
             if uniform(&self.random) < self.share_of_effort() * self.tuning.calibrates:
                 self.calibrate_policy(&rating)
         if known.count == 1:

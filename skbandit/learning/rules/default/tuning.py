@@ -30,7 +30,7 @@ class Tuning(NamedTuple):
     average_power: float = 8.0
     #: What the policy multiplies the scores by; less for several labels without a start.
     sharpness: float = 4.0
-    #: Whether the scores are first calibrated, where several labels share a rating.
+    #: Whether the scores are first calibrated, where the loss counts wrong labels.
     calibrates: bool = True
     #: The bonus of a label that was never tried; 0 is off.
     optimism: float = 7.0
