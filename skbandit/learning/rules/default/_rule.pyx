@@ -486,7 +486,7 @@ cdef class Default(Rule):
     cdef int rehearse(self) except -1 nogil:
         cdef Knowledge* known = self.known
         known.repair = max(0.0, known.repair - 1)
-        if self.tuning.rebuilds and known.count > 2 * known.rebuilt:
+        if self.tuning.rebuilds and known.count > 1.3 * known.rebuilt:
             known.rebuilt = known.count
             if self.memory.count() == known.count and not self.is_mixed[0]:
                 self.rebuild()

@@ -24,10 +24,10 @@ class Tuning(NamedTuple):
     temperature: float = 8.0
     #: The replays for each new rating, during the first ten windows.
     replays: float = 16.0
-    #: Whether the weights are summed anew whenever the ratings have doubled.
+    #: Whether the weights are summed anew whenever the ratings have grown by 30%.
     rebuilds: bool = True
     #: In the average of the weights, step t counts for t to this power.
-    average_power: float = 8.0
+    average_power: float = 6.0
     #: What the policy multiplies the scores by; less for several labels without a start.
     sharpness: float = 4.0
     #: Whether the scores are first calibrated, where the loss counts wrong labels.
