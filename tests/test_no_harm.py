@@ -104,7 +104,7 @@ def test_a_reranker_that_learned_from_clicks_outlasts_their_tracking(useless, ra
 
     model = serve(BanditReranker(random_state=0), lists, clicks, 3000)
     before = model.predict(lists)
-    assert np.mean(before == chances.argmax(axis=1)) > 0.6  # chance is 0.1
+    assert np.mean(before == chances.argmax(axis=1)) > 0.7
     serve(model, lists, ignoring_the_output(useless), 5000)
     # Random clicks as rare as the real ones take long to notice; docs/limits.md says so.
     is_disguised = rarity == 7 and useless is USELESS["rare clicks"]
