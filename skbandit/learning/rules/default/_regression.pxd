@@ -23,7 +23,6 @@ cdef class Regression:
 
     cdef int attach(self, state) except -1
     cdef void begin(self) noexcept
-    cdef double spread(self) noexcept nogil
     cdef double sharpness(self, double forgetting) noexcept nogil
     cdef int meet(self, Rating* rating, bint learns) except -1 nogil
     cdef double lead(

@@ -33,14 +33,12 @@ cdef class Regression:
         self.line.unit, self.line.baseline, self.line.length = MOST_UNIT, 0.5, 1
         self.line.noise[0] = self.line.noise[1] = 0.1
 
-    cdef inline double spread(self) noexcept nogil:
-        """The noise in a new input's rating that falls to each element of the output."""
-        return sqrt((self.line.noise[0] + 1e-6) / self.line.length)
-
     cdef double sharpness(self, double forgetting) noexcept nogil:
         """The policy explores about as much as the weights are uncertain, and ever less."""
         cdef double count = self.line.count / (1 + forgetting * self.line.count)
-        cdef double error = self.spread() / sqrt(count + 5 * self.window)
+        # The noise in a new input's rating that falls to each element of the output.
+        cdef double spread = sqrt((self.line.noise[0] + 1e-6) / self.line.length)
+        cdef double error = spread / sqrt(count + 5 * self.window)
         return self.line.unit / (self.temperature * error)
 
     cdef int meet(self, Rating* rating, bint learns) except -1 nogil:
@@ -92,10 +90,12 @@ cdef class Regression:
         follow(&line.xr, lead * r, span)
         # While the leads hardly vary, a ridge keeps the unit at its greatest.
         cdef double ridge = (line.noise[k] + 1e-6) / (MOST_UNIT * MOST_UNIT * span)
+        # Likely outputs differ in about the root of their length, as for a start's entropy.
+        cdef double least = self.least_unit * sqrt((line.noise[0] + 1e-6) / sqrt(line.length))
         line.unit = clip(
             (line.x * line.r - line.xr + ridge * MOST_UNIT)
             / (max(0.0, line.xx - line.x * line.x) + ridge),
-            min(MOST_UNIT, self.least_unit * self.spread()), MOST_UNIT,
+            min(MOST_UNIT, least), MOST_UNIT,
         )
         line.baseline = line.r + line.unit * line.x
 
