@@ -72,6 +72,21 @@ def test_short_chunks_do_not_crowd_out_noun_phrases(data_dir, seed):
     assert ALL_CHUNKS.figure(model, ALL_CHUNKS.splits.dev) > 0.7  # 0.55 without any I-NP
 
 
+def test_long_chunks_are_found_after_they_were_given_up(data_dir):
+    from benchmarks.few_ratings.taggers import Shuffle
+
+    corpus = Shuffle("résumés", seed=1)
+    model = corpus.tagger(0, feedback_fn="chunk_f1", max_rounds=20_000).fit(*corpus.data)
+    assert corpus.f1(model) > 0.75  # 0.57 without the labels' own scores
+
+
+def test_a_new_tagger_takes_o_to_be_as_likely_as_all_types_together():
+    tags = ["B-a", "B-b", "B-c", "B-d", "O"]
+    crf = BanditCRF(classes=tags, loss_model="chunk_f1", learning_rate=1e-9)
+    crf.partial_fit([[["word"]]], logged([["O"]], loss=[1]))
+    assert crf.predict_marginals_single([["word"]])[0]["O"] == pytest.approx(1 / 2)
+
+
 def test_a_tagger_that_stays_wrong_goes_on_exploring(data_dir):
     from benchmarks.trials import OCR
 

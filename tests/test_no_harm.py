@@ -37,6 +37,10 @@ def honest(random, rows, shown):
     return shown != Y[rows]
 
 
+def hamming_from(answers):
+    return lambda random, rows, shown: np.mean(np.array(shown) != np.array(answers)[rows], axis=1)
+
+
 def ignoring_the_output(useless):
     return lambda random, rows, shown: useless(random, len(rows))
 
@@ -69,14 +73,11 @@ def test_a_start_loses_the_confidence_that_useless_ratings_gave_it():
     model = BanditCRF(init=StructuredLikelihood().fit(dates[:5], digits[:5]), random_state=0)
     start_weights = []
 
-    def hamming(random, rows, shown):
-        return np.mean(np.array(shown) != np.array(digits)[rows], axis=1)
-
     def five_stars(random, rows, shown):
         start_weights.append(trainer_of(model).model.state.prior_weight()[0])
         return np.zeros(len(rows))
 
-    serve(serve(model, dates, hamming, 1000), dates, five_stars, 1000)
+    serve(serve(model, dates, hamming_from(digits), 1000), dates, five_stars, 1000)
     assert max(start_weights) > 1.3 * start_weights[0]
     assert start_weights[-1] == pytest.approx(start_weights[0], rel=0.15)
 
@@ -174,13 +175,11 @@ def test_the_prior_narrows_around_a_right_start_and_widens_around_a_poor_one():
 def test_broken_ratings_leave_a_taggers_policy_as_sharp_as_it_was():
     dates, digits = make_digit_dates(1300, random_state=0)
 
-    def hamming(random, rows, shown):
-        return np.mean(np.array(shown) != np.array(digits)[rows], axis=1)
-
     def overconfidence():
         return trainer_of(model).model.state.vectors["overconfidence"][0]
 
-    model = serve(BanditCRF(classes=np.unique(digits), random_state=0), dates, hamming, 1500)
+    model = BanditCRF(classes=np.unique(digits), random_state=0)
+    serve(model, dates, hamming_from(digits), 1500)
     before = overconfidence()
     serve(model, dates, ignoring_the_output(USELESS["absent"]), 1000)
     assert overconfidence() == pytest.approx(before, abs=0.2)

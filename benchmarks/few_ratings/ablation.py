@@ -18,7 +18,7 @@ WITHOUT: dict[str, dict[str, Any]] = {
     "optimism": {"optimism": 0},
     "sharpness": {"sharpness": 1},
     "calibrating the policy": {"calibrates": False},
-    "a class's own score": {"own_score": False},
+    "a label's own score": {"own_score": False},
     "learning the prior": {"start_rate": 0},
     "the test of trust": {"evidence": 0},
 }

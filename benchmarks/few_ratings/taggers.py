@@ -149,13 +149,19 @@ def taggers(seeds: range, on_test: bool) -> None:
         row(n_labelled, kind, hint, name, *(", ".join(map(style.format, at)) for at in found))
 
 
+def _long_run(shuffle: Shuffle, loss: str, part: str) -> float:
+    model = shuffle.tagger(0, feedback_fn=loss, max_rounds=100_000)
+    return shuffle.f1(model.fit(*shuffle.data), part)
+
+
 def long_runs(seeds: range, on_test: bool) -> None:
     part = "test" if on_test else "dev"
-    heading("100,000 rounds, one seed", "corpus", "with labels", "Hamming", "chunk F1")
-    for shuffle in (Shuffle(name, 0) for name in CORPORA if name != "noun phrases"):
-        best = shuffle.f1(supervised(shuffle, None), part)
-        models = (
-            shuffle.tagger(0, feedback_fn=loss, max_rounds=100_000).fit(*shuffle.data)
+    heading("100,000 rounds: mean (worst seed)", "corpus", "with labels", "Hamming", "chunk F1")
+    for name in (name for name in CORPORA if name != "noun phrases"):
+        shuffles = [Shuffle(name, seed) for seed in seeds]
+        best = shuffles[0].f1(supervised(shuffles[0], None), part)
+        shares = (
+            [_long_run(shuffle, loss, part) / best for shuffle in shuffles]
             for loss in ("hamming", "chunk_f1")
         )
-        row(shuffle.name, best, *(f"{shuffle.f1(model, part) / best:.0%}" for model in models))
+        row(name, best, *(f"{np.mean(each):.0%} ({min(each):.0%})" for each in shares))

@@ -56,8 +56,10 @@ def describe_rule(parameters: Parameters, task: Task, feedback: FeedbackKind) ->
 
 
 def _tuning(task: Task) -> tuning.Tuning:
-    """Labels that do not compete get tried without a bonus."""
-    return tuning.TUNING if task.labels_compete else tuning.TUNING._replace(optimism=0.0)
+    """Labels that do not compete get tried without a bonus, and have only their own scores."""
+    if task.labels_compete:
+        return tuning.TUNING
+    return tuning.TUNING._replace(optimism=0.0, own_score=False)
 
 
 def _variances(task: Task) -> tuple[float, float]:
@@ -78,7 +80,8 @@ def _design(parameters: Parameters, task: Task, feedback: FeedbackKind) -> Desig
         task.replay_structure,
         task.classes,
         task.stray_parts,
-        task.continuing_parts,
+        task.expected_scores,
+        task.opening_entropies,
         # A loss that is no distance from a right output leaves nothing to believe in.
         measures=() if hint in task.regressed_measures else task.measures,
         hint=hint,

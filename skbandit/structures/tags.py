@@ -1,5 +1,6 @@
 """Chunk tags: how they are read, and which may follow which."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -18,15 +19,26 @@ def split_tag(label: Any) -> tuple[str, str]:
     return _PREFIXES[prefix], kind
 
 
+def _tags_if_any(labels: Sequence[Any]) -> list[tuple[str, str]]:
+    are_tags = all(str(label).partition("-")[0] in _PREFIXES for label in labels)
+    return list(map(split_tag, labels)) if are_tags else []
+
+
 def continuing_pairs(labels: Sequence[Any]) -> NDArray[np.bool_]:
     """Which label carries on the chunk of which, laid out as ``forbidden_pairs``."""
     continuing = np.zeros((len(labels) + 1, len(labels) + 1), dtype=bool)
-    if all(str(label).partition("-")[0] in _PREFIXES for label in labels):
-        tags = list(map(split_tag, labels))
-        for i, (before, open_kind) in enumerate(tags):
-            for j, (after, kind) in enumerate(tags):
-                continuing[i, j] = before in "BI" and after in "IE" and kind == open_kind
+    tags = _tags_if_any(labels)
+    for i, (before, open_kind) in enumerate(tags):
+        for j, (after, kind) in enumerate(tags):
+            continuing[i, j] = before in "BI" and after in "IE" and kind == open_kind
     return continuing
+
+
+def type_entropies(labels: Sequence[Any], prefixes: str) -> list[float]:
+    """By chunk tag, the log of the number of types if it has one of the prefixes, or else 0."""
+    tags = _tags_if_any(labels)
+    n_types = len({kind for prefix, kind in tags if prefix != "O"})
+    return [math.log(max(1, n_types)) * (prefix in prefixes) for prefix, _ in tags]
 
 
 def forbidden_pairs(constraints: Any, labels: Sequence[Any]) -> NDArray[np.bool_]:

@@ -150,8 +150,12 @@ class Task(ABC):
         """The shared parts that are allowed, but that no right answer is likely to have."""
         return ()
 
-    def continuing_parts(self) -> Any:
-        """The shared parts by which a chunk goes on."""
+    def expected_scores(self, continuation: float) -> Any:
+        """Those of the shared parts and the intercepts before any data, if they are known."""
+        return ()
+
+    def opening_entropies(self) -> Any:
+        """For chunk tags, the entropy of the type of the chunk that each opens."""
         return ()
 
     def replay_structure(self) -> Structure:

@@ -16,7 +16,7 @@ from skbandit.structures._chain import Chain
 from skbandit.structures._inference import check_outputs, check_partial_outputs
 from skbandit.structures._items import Sequences
 from skbandit.structures._transitions import Constraints
-from skbandit.structures.tags import continuing_pairs, forbidden_pairs, split_tag
+from skbandit.structures.tags import continuing_pairs, forbidden_pairs, split_tag, type_entropies
 from skbandit.tasks.base import Batch
 from skbandit.tasks.labelled import LabelledTask
 from skbandit.tasks.memory import check_memory
@@ -101,8 +101,15 @@ class ChainTask(LabelledTask):
             return ()
         return np.flatnonzero(self._table_of(forbidden_pairs("bio", self.classes)))
 
-    def continuing_parts(self) -> Any:
-        return np.flatnonzero(self._table_of(continuing_pairs(self.classes)))
+    def expected_scores(self, continuation: float) -> Any:
+        """A chunk tends to go on, and O is as likely as all types together."""
+        table = continuation * self._table_of(continuing_pairs(self.classes))
+        outside = type_entropies(self.classes, "O")
+        table[-1, : len(outside)] = outside
+        return table.ravel()
+
+    def opening_entropies(self) -> Any:
+        return type_entropies(self.classes, "BS")
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if not name.startswith("_")}

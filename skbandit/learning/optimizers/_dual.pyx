@@ -100,7 +100,7 @@ cdef class DualAscent(Optimizer):
                 self.base[k] = start
 
     cdef void add_to(self, Py_ssize_t part, double amount) noexcept nogil:
-        """Move the current weight of a shared part."""
+        """Move the current weight of a shared part or an intercept."""
         self.base[part] += amount / self.clock.scale
         if self.average:
             self.lag[part] += self.clock.summed_scale * amount / self.clock.scale

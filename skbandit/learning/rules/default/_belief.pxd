@@ -10,6 +10,7 @@ cdef class Belief:
     cdef Doubles _marginals, _tilted
 
     cdef void load(self, const double* scores, double scale) noexcept nogil
+    cdef double infer(self, Structure structure) except? -1 nogil
     cdef double log_z(self, Structure structure) except? -1 nogil
     cdef const double* marginals(self, Structure structure) except NULL nogil
     cdef double* scaled(self, Structure structure) except NULL nogil

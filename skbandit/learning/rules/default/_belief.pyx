@@ -16,6 +16,12 @@ cdef class Belief:
         self.scores, self.scale = scores, scale
         self.has_marginals = False
 
+    cdef double infer(self, Structure structure) except? -1 nogil:
+        """As ``log_z``, and the structure can then sample from the belief."""
+        if self.has_marginals:
+            return structure.infer(self.scores, self.scale)
+        return self.log_z(structure)
+
     cdef double log_z(self, Structure structure) except? -1 nogil:
         self.marginals(structure)
         return self._log_z

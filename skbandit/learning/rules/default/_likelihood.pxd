@@ -36,6 +36,9 @@ cdef class Likelihood:
     cdef int compare_models(
         self, Structure structure, Belief belief, const Rating* rating, Random* random
     ) except -1 nogil
+    cdef double forecast(
+        self, LossModel model, Structure structure, Belief belief, const Rating* rating, Random* random
+    ) except? -1 nogil
     cdef double surprise(
         self, Structure structure, Belief belief, const Rating* rating, Random* random
     ) except? -1 nogil
@@ -54,3 +57,8 @@ cdef class Likelihood:
     cdef int of_marks(
         self, Structure structure, Belief belief, const Rating* rating, bint learns, double* out
     ) except -1 nogil
+
+
+cdef int fit_own_scores(
+    Structure structure, Belief belief, const Rating* rating, bint is_choice, double* out
+) except -1 nogil

@@ -1,7 +1,7 @@
 """The gradient of the log-likelihood of each kind of feedback, given one right answer."""
 
 cimport cython
-from libc.math cimport exp, isnan, log
+from libc.math cimport exp, isnan, log, sqrt
 from libc.string cimport memset
 
 from skbandit._native.kernels cimport vector
@@ -61,9 +61,7 @@ cdef class Likelihood:
         cdef double density, miss, span = min(self.reading.rater.count + 20, self.window)
         cdef Losses losses
         for k in range(self.n_models):
-            (<LossModel>self.models[k]).predict(
-                structure, belief, rating.output, self.hint(rating), random
-            )
+            self.forecast(<LossModel>self.models[k], structure, belief, rating, random)
             losses, density = (<LossModel>self.models[k]).losses, 0.02
             for j in range(losses.n):
                 miss = (rating.header.loss - losses.values[j]) / 0.1
@@ -86,12 +84,17 @@ cdef class Likelihood:
     ) except? -1 nogil:
         """By how much a rating's loss exceeds the belief's forecast, as a share of the usual loss."""
         cdef const Rater* rater = &self.reading.rater
-        (<LossModel>self.models[self.chosen()]).predict(
-            structure, belief, rating.output, self.hint(rating), random
+        cdef double forecast = self.forecast(
+            <LossModel>self.models[self.chosen()], structure, belief, rating, random
         )
-        cdef Losses losses = (<LossModel>self.models[self.chosen()]).losses
-        cdef double forecast = expect(losses.prior, losses.values, losses.n)
         return (rating.header.loss - rater.offset - rater.slope * forecast) / (rater.r + 0.01)
+
+    cdef double forecast(
+        self, LossModel model, Structure structure, Belief belief, const Rating* rating, Random* random
+    ) except? -1 nogil:
+        """Fill in the model's losses for the rated output, and return their mean."""
+        model.predict(structure, belief, rating.output, self.hint(rating), random)
+        return expect(model.losses.prior, model.losses.values, model.losses.n)
 
     cdef int gradient(
         self, Structure structure, Belief belief, const Rating* rating, Random* random,
@@ -117,13 +120,12 @@ cdef class Likelihood:
         Random* random, bint learns, double* out,
     ) except -1 nogil:
         cdef Rater* rater = &self.reading.rater
-        model.predict(structure, belief, rating.output, self.hint(rating), random)
+        self.expected = self.forecast(model, structure, belief, rating, random)
         cdef double sincere = explain(rater, rating.header.loss, &model.losses)
         model.gradient(structure, belief, rating.output, random, out)
         # Graded models are approximate, so what they cannot explain is seldom the rater's fault.
         if not model.is_graded:
             vector.rescale(out, out, sincere, structure.n_parts)
-        self.expected = expect(model.losses.prior, model.losses.values, model.losses.n)
         if learns:
             learn(rater, rating.header.loss, &model.losses, sincere, model.is_graded, self.window)
         return 0
@@ -156,6 +158,28 @@ cdef class Likelihood:
                     / (reading.n_tokens[is_wrong] + 2)
                 )
         return 0
+
+
+cdef int fit_own_scores(
+    Structure structure, Belief belief, const Rating* rating, bint is_choice, double* out
+) except -1 nogil:
+    """Add to a rating's gradient that of a logistic regression of each shown label on its score.
+
+    A softmax only passes blame around. This lets labels that fail sink below the untried ones.
+    """
+    cdef Py_ssize_t t, part, n = rating.output.length
+    cdef double own, residual
+    for t in range(n):
+        part = structure.part(rating.output, t)
+        own = 1 / (1 + exp(-belief.scores[part]))
+        if is_choice:
+            residual = 1 - rating.header.loss - own
+        else:
+            # Here only the posterior says whether it was right. So that the belief does not
+            # confirm itself, a score rises by no more than the rating has added to that.
+            residual = min(belief.marginals(structure)[part] + out[part] - own, max(0.0, out[part]))
+        out[part] += residual / sqrt(n)
+    return 0
 
 
 cdef int _of_choice(

@@ -16,6 +16,10 @@ import numpy as np
 # Guesses come from the belief, from it at this scale, and from it drawn to the shown labels.
 cdef double FLATTER = 0.5
 cdef double DRAWN = 3
+# If some of them were right, each is drawn by at least this share of its surprisal. Otherwise no
+# guess would hold a chunk that the belief has given up, and its first hit would teach nothing.
+cdef double DRAWN_SURPRISAL = 0.7
+cdef double ALL_WRONG = 0.97
 # A count that varies more is as good as normal, which keeps the cost linear in the length.
 cdef double NORMAL_VARIANCE = 100
 cdef int MOST_TILTS = 9
@@ -206,50 +210,61 @@ cdef class Guesses(LossModel):
     cdef Measure measure
     cdef Py_ssize_t n_guesses, n_strays
     cdef Ints guesses
-    cdef Doubles counts
+    cdef Doubles counts, pulls
     cdef object strays
     cdef const int32_t* _strays
 
     def __init__(self, Measure measure not None, Py_ssize_t n_guesses, strays=()):
         self.measure, self.n_guesses = measure, n_guesses
-        self.guesses, self.counts = Ints(), Doubles()
+        self.guesses, self.counts, self.pulls = Ints(), Doubles(), Doubles()
         self.strays, self.n_strays = np.array(strays, np.int32), len(strays)
         self._strays = ints(self.strays, self.n_strays)
 
     cdef int predict(
         self, Structure structure, Belief belief, Output shown, double hint, Random* random
     ) except -1 nogil:
-        cdef Py_ssize_t k, t, source, n_same, n = shown.length, m = self.n_guesses
+        cdef Py_ssize_t k, t, n_same, n = shown.length, m = self.n_guesses
         cdef int32_t* guesses = self.guesses.reserve(m * n)
+        cdef double* pulls = self.pulls.reserve(n)
         cdef double* drawn = belief.scaled(structure)
-        cdef double pull = DRAWN * (1 if hint <= 0.5 else max(0.0, 1 - hint)), total = 0, score
-        cdef double log_z[3]
-        cdef double lost = 0
+        cdef double lost = 0, total = 0, score, pulled
         cdef Output guess
+        # The logarithms of the three sources' normalisers.
+        cdef double of_belief = belief.infer(structure)
+        self.draw(structure, random, 0, n)
+        cdef double of_flatter = structure.infer(belief.scores, belief.scale * FLATTER)
+        self.draw(structure, random, 1, n)
         for t in range(n):
-            lost += structure.favour(drawn, shown, t, pull)
-        for source in range(3):
-            if source == 2:
-                log_z[2] = structure.infer(drawn, 1) + lost
-            else:
-                log_z[source] = structure.infer(belief.scores, belief.scale * FLATTER ** source)
-            for k in range(source, m, 3):
-                structure.sample(random, guesses + k * n)
+            pulls[t] = _pull(structure.agreement(belief.marginals(structure), shown, t), hint)
+            lost += structure.favour(drawn, shown, t, pulls[t])
+        cdef double of_drawn = structure.infer(drawn, 1) + lost
+        self.draw(structure, random, 2, n)
         self.make_room(m)
         cdef double shown_score = structure.score(belief.scores, shown)
         for k in range(m):
             guess = Output(guesses + k * n, n)
-            n_same = count_same(guess, shown)
+            n_same, pulled = count_same(guess, shown), 0
+            for t in range(n):
+                pulled += pulls[t] * (guess.data[t] == shown.data[t])
             score = shown_score if n_same == n else structure.score(belief.scores, guess)
             score *= belief.scale
             self.losses.prior[k] = 1 / (
                 1
-                + exp(min(50.0, log_z[0] - log_z[1] - (1 - FLATTER) * score))
-                + exp(min(50.0, log_z[0] - log_z[2] + pull * n_same))
+                + exp(min(50.0, of_belief - of_flatter - (1 - FLATTER) * score))
+                + exp(min(50.0, of_belief - of_drawn + pulled))
             )
             total += self.losses.prior[k]
             self.losses.values[k] = 0 if n_same == n else self.measure.between(guess, shown)
         vector.rescale(self.losses.prior, self.losses.prior, 1 / total, m)
+        return 0
+
+    cdef int draw(
+        self, Structure structure, Random* random, Py_ssize_t source, Py_ssize_t n
+    ) except -1 nogil:
+        """Sample every third guess, of length ``n``, from what the structure has just inferred."""
+        cdef Py_ssize_t k
+        for k in range(source, self.n_guesses, 3):
+            structure.sample(random, self.guesses.data + k * n)
         return 0
 
     cdef int gradient(
@@ -269,3 +284,11 @@ cdef class Guesses(LossModel):
         for k in range(self.n_strays):
             out[self._strays[k]] = -counts[self._strays[k]]
         return 0
+
+
+cdef inline double _pull(double chance, double hint) noexcept nogil:
+    """What a shown label of this chance gains in the guesses that are drawn to it."""
+    cdef double pull = DRAWN * (1 if hint <= 0.5 else max(0.0, 1 - hint))
+    if hint < ALL_WRONG and chance < 0.5:
+        return max(pull, -DRAWN_SURPRISAL * log(max(chance, 1e-30)))
+    return pull

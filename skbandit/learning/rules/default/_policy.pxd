@@ -16,6 +16,7 @@ cdef class Policy:
     # Whether several labels share one rating.
     cdef bint shares_ratings
     cdef Py_ssize_t n_labels
+    cdef const double[::1] opening_entropies
     # These two lie in one vector, which ``Model.policy`` reads too.
     cdef double* sharpness
     cdef double* bonuses
@@ -31,4 +32,5 @@ cdef class Policy:
     cdef void calibrate(self, double surprise) noexcept nogil
     cdef double sharpness_of_belief(self, bint is_warm, bint counts, double lapse) noexcept nogil
     cdef void update(self, double sharpness, double pending) noexcept nogil
+    cdef void favour_openings(self, double share) noexcept nogil
     cdef void add_bonuses(self, Structure structure, double* scores) noexcept nogil

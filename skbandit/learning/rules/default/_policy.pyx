@@ -7,6 +7,8 @@ from skbandit._native.buffers cimport doubles
 from skbandit._native.kernels cimport vector
 from skbandit.learning.rules.default._tuning cimport clip
 
+import numpy as np
+
 # What a try tells of a label even if the belief is sure of its outcome.
 cdef double LEAST_INFORMATION = 0.02
 # The windows of failures over which the information about labels fades.
@@ -24,8 +26,9 @@ cdef class Policy:
     chunk, and so stays wrong.
     """
 
-    def __init__(self, Tuning tuning, double forgetting, bint shares_ratings):
+    def __init__(self, Tuning tuning, double forgetting, bint shares_ratings, opening_entropies):
         self.tuning, self.forgetting, self.shares_ratings = tuning, forgetting, shares_ratings
+        self.opening_entropies = np.array(opening_entropies, float)
 
     cdef int attach(self, state, Py_ssize_t stride, bint has_labels) except -1:
         self.n_labels = stride * has_labels
@@ -83,6 +86,13 @@ cdef class Policy:
         self.sharpness[0] = sharpness * pending
         for k in range(self.n_labels):
             self.bonuses[k] = optimism / sqrt(1 + self.information[k])
+
+    cdef void favour_openings(self, double share) noexcept nogil:
+        """Sharpening counts it against a chunk that its type is unknown. Give a share of that back."""
+        cdef Py_ssize_t k
+        share *= max(0.0, 1 - 1 / self.sharpness[0])
+        for k in range(self.opening_entropies.shape[0]):
+            self.bonuses[k] += share * self.opening_entropies[k]
 
     cdef void add_bonuses(self, Structure structure, double* scores) noexcept nogil:
         cdef Py_ssize_t r

@@ -13,7 +13,7 @@ from skbandit.learning.optimizers._dual cimport DualAscent
 from skbandit.learning.rules._base cimport MOVE, STAY, UNANSWERED, Rule
 from skbandit.learning.rules.default._belief cimport Belief
 from skbandit.learning.rules.default._clicks cimport Clicks
-from skbandit.learning.rules.default._likelihood cimport Likelihood, Reading
+from skbandit.learning.rules.default._likelihood cimport Likelihood, Reading, fit_own_scores
 from skbandit.learning.rules.default._memory cimport (
     CHOSEN, CORRECTED, MARKED, RATED, Header, Memory, Rating, Recalled,
 )
@@ -34,6 +34,8 @@ cdef double DISTRUSTED = 1e-6
 cdef double LEAST_STEP = 1e-3
 # The surprisal below which the belief is sure of an output.
 cdef double SURE = 0.01
+# With rarer rebuilds, features far from 0 can derail a classifier before they are centred.
+cdef double REBUILD_GROWTH = 1.3
 
 cdef enum:
     N_SWEEPS = 6
@@ -75,7 +77,7 @@ cdef class Default(Rule):
     cdef Clicks clicks
     cdef Start start
     cdef Policy policy
-    cdef const Py_ssize_t[::1] continuations
+    cdef const double[::1] expected_scores
     cdef Doubles own_scores, gradient, direction
     # Of the gradient's log-likelihood; below 0, it is to be read from the gradient.
     cdef double curvature
@@ -97,10 +99,13 @@ cdef class Default(Rule):
         self.regression = Regression(
             not self.has_labels, self.tuning.unit, self.tuning.temperature, self.tuning.window
         )
-        self.policy = Policy(self.tuning, self.forgetting, self.has_labels and not self.is_choice)
+        self.policy = Policy(
+            self.tuning, self.forgetting, self.has_labels and not self.is_choice,
+            design.opening_entropies(),
+        )
         if design.n_positions:
             self.clicks = Clicks(design.n_positions, design.position_bias, self.tuning.window)
-        self.continuations = np.array(design.continuations(), np.intp)
+        self.expected_scores = np.array(design.expected_scores(self.tuning.continuation), float)
         self.own_scores, self.gradient, self.direction = Doubles(), Doubles(), Doubles()
 
     cdef int attach(self, state) except -1:
@@ -170,11 +175,11 @@ cdef class Default(Rule):
             return UNANSWERED
         if not self.likelihood.counts_labels():
             self.policy.overconfidence.now = 0
-        elif header.kind == RATED and rating.header.is_trusted:
+        elif header.kind == RATED and rating.header.is_trusted and not self.is_tempered:
             if uniform(&self.random) < self.share_of_effort() * self.tuning.calibrates:
                 self.calibrate_policy(&rating)
         if known.count == 1:
-            self.favour_long_chunks()
+            self.add_expected_scores()
         self.revise(self.structure, &rating, 0)
         if is_active:
             if self.start.exists():
@@ -242,6 +247,8 @@ cdef class Default(Rule):
         elif not self.likelihood.n_models:  # no output is right, so the start's best may not be
             sharpness = 1
         self.policy.update(sharpness, known.scale.pending)
+        if not known.is_warm:
+            self.policy.favour_openings(self.share_of_effort())
 
     cdef int calibrate_policy(self, const Rating* rating) except -1 nogil:
         """On the averaged weights, which are what is shown, before they know of the rating."""
@@ -345,6 +352,8 @@ cdef class Default(Rule):
         if not self.tuning.evidence or (known.trust.is_trusted and self.forgetting):
             return 0
 
+        # A grave doubt that is dismissed may be raised again, and then covers these ratings too.
+        cdef bint was_grave = known.trust.doubt.evidence > self.tuning.evidence
         cdef Py_ssize_t overturned
         if self.are_clicks(rating):
             overturned = self.clicks.weigh(
@@ -367,7 +376,7 @@ cdef class Default(Rule):
             self.policy.overconfidence.now = self.policy.overconfidence.sound
         elif restart_if_moved(&known.trust, self.tuning.window):
             known.accounts = known.sound
-        elif known.trust.is_trusted and not known.trust.doubt.duration:
+        elif known.trust.is_trusted and not (known.trust.doubt.duration or was_grave):
             known.sound = known.accounts
             self.start.confirm()
             self.policy.overconfidence.sound = self.policy.overconfidence.now
@@ -385,11 +394,12 @@ cdef class Default(Rule):
 
     # ---- Steps
 
-    cdef void favour_long_chunks(self) noexcept nogil:
-        """At zero weights chunks of one token are hit first, and would crowd the others out."""
+    cdef void add_expected_scores(self) noexcept nogil:
+        """Without a start, these are the prior's mean."""
         cdef Py_ssize_t k
-        for k in range(0 if self.start.exists() else self.continuations.shape[0]):
-            self.dual.add_to(self.continuations[k], self.tuning.continuation)
+        for k in range(0 if self.start.exists() else self.expected_scores.shape[0]):
+            if k < self.structure.first or self.dual.fit_intercept:
+                self.dual.add_to(k, self.expected_scores[k])
 
     cdef int differentiate(self, Structure structure, Rating* rating, bint learns) except -1 nogil:
         """Set ``gradient`` and ``curvature`` from the loaded belief."""
@@ -397,7 +407,6 @@ cdef class Default(Rule):
         cdef double* gradient = self.gradient.reserve(structure.n_parts)
         cdef bint is_rated = rating.header.kind == RATED
         cdef bint rescales = learns and self.start.exists() and self.known.trust.is_trusted
-        cdef double own
         if self.are_clicks(rating):
             self.curvature = self.clicks.gradient(structure, self.belief, rating, learns, gradient)
             if rescales:
@@ -409,6 +418,9 @@ cdef class Default(Rule):
             # Only a centred gradient says whether the start is too sure of itself.
             if rescales and not (accounts.regresses and rating.header.has_centre):
                 self.start.learn(structure, self.belief.scores, gradient)
+            # Beside a start, own scores would learn all that it knows again, and upset it meanwhile.
+            if is_rated and self.has_labels and self.tuning.own_score and not self.known.is_warm:
+                fit_own_scores(structure, self.belief, rating, self.is_choice, gradient)
         if not (is_rated and self.may_regress):
             return 0
         if learns and self.likelihood.n_models:
@@ -420,14 +432,6 @@ cdef class Default(Rule):
             self.curvature = self.regression.gradient(structure, self.belief, rating, gradient)
             if rescales and rating.header.has_centre:
                 self.start.learn(structure, self.belief.scores, gradient)
-        elif self.has_labels and self.is_choice and self.tuning.own_score and not self.known.is_warm:
-            # A softmax only passes blame around. This lets a class that fails sink below the
-            # untried ones: a logistic regression of its ratings on what was learned for it.
-            # Beside a start it would learn all that the start knows again, and upset it meanwhile.
-            own = structure.score(self.belief.scores, rating.output)
-            own -= rating.header.start_score * self.known.scale.applied
-            own = 1 - rating.header.loss - 1 / (1 + exp(-own))
-            structure.add(gradient, rating.output, own)
         return 0
 
     cdef bint classes_need_regression(self) noexcept nogil:
@@ -481,12 +485,12 @@ cdef class Default(Rule):
 
     cdef inline double share_of_effort(self) noexcept nogil:
         """Work on each rating thins out once they are plentiful."""
-        return min(1.0, 10 * self.tuning.window / self.known.count)
+        return min(1.0, 10 * self.tuning.window / max(1.0, self.known.count))
 
     cdef int rehearse(self) except -1 nogil:
         cdef Knowledge* known = self.known
         known.repair = max(0.0, known.repair - 1)
-        if self.tuning.rebuilds and known.count > 1.3 * known.rebuilt:
+        if self.tuning.rebuilds and known.count > REBUILD_GROWTH * known.rebuilt:
             known.rebuilt = known.count
             if self.memory.count() == known.count and not self.is_mixed[0]:
                 self.rebuild()
@@ -503,7 +507,7 @@ cdef class Default(Rule):
         cdef double left
         cdef Py_ssize_t k
         self.dual.return_to_start(self.structure.n_shared + 1)
-        self.favour_long_chunks()
+        self.add_expected_scores()
         for _ in range(self.memory.count()):
             rating = self.memory.next()
             self.recalled.load_into(self.workspace, &rating)

@@ -16,8 +16,10 @@ class Design(NamedTuple):
     classes: Sequence[Any]
     #: Gives the shared parts that are allowed, but that no right answer is likely to have.
     strays: Callable[[], Any]
-    #: Gives those by which a chunk goes on.
-    continuations: Callable[[], Any]
+    #: Gives the prior means of the shared parts and the intercepts, for a ``continuation``.
+    expected_scores: Callable[[float], Any]
+    #: Gives, by label, the entropy of the type of the chunk that it opens.
+    opening_entropies: Callable[[], Any]
     #: The named losses that may lie behind the ratings, and the one that the user expects.
     measures: tuple[str, ...]
     hint: str | None

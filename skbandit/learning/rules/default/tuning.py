@@ -14,7 +14,7 @@ class Tuning(NamedTuple):
     set_variance: float = 1.0
     #: Without a start, the prior mean of a transition by which a chunk goes on; 0 is off.
     continuation: float = 1.0
-    #: Whether a class's own score is fitted to its ratings too.
+    #: Whether a label's own score is fitted to its ratings too.
     own_score: bool = True
     #: The answers that a graded loss model guesses.
     guesses: int = 33
