@@ -129,12 +129,13 @@ def test_the_ratings_overrule_a_wrong_graded_loss_model(data_dir, loss, wrong):
     assert NOUN_PHRASES.figure(model, NOUN_PHRASES.splits.dev) > 0.91
 
 
-def test_a_poor_belief_does_not_overrule_the_right_loss_model(data_dir):
+@pytest.mark.parametrize("loss_model", [None, "chunk_f1"])
+def test_a_poor_belief_does_not_overrule_the_right_loss_model(data_dir, loss_model):
     from benchmarks.real_feedback import draw, load_task
 
     task = load_task("noun phrases", "dev")
     X, y = draw(task.splits.train, 5000, seed=0)
-    model = task.bandit(0, loss_model="chunk_f1", max_iter=1)
+    model = task.bandit(0, loss_model=loss_model, max_iter=1)
     model.fit(X, task.log(task.logger(0), X, y, 0))
     assert task.quality(model) > 0.87, task.quality(model)  # 0.83 if read as Hamming losses
 

@@ -1,7 +1,7 @@
 """The gradient of the log-likelihood of each kind of feedback, given one right answer."""
 
 cimport cython
-from libc.math cimport exp, isnan, log, sqrt
+from libc.math cimport exp, fabs, isnan, log, remainder, sqrt
 from libc.string cimport memset
 
 from skbandit._native.kernels cimport vector
@@ -13,6 +13,8 @@ from skbandit.learning.rules.default._tuning cimport clip, expect, follow
 cdef double HEAD_START = 30
 # The nats that it loses on a rating that it cannot give. Under a poor belief it may fit all the same.
 cdef double MISFIT = 1
+# And if that rating is exact. It loses these even where no model was named.
+cdef double GRAVE_MISFIT = 10
 # Choices follow half the difference in score, so that samples become good enough to compare.
 cdef double CHOICE_SCALE = 0.5
 # The assumed chance of a mistaken choice, which keeps one from undoing what many have taught.
@@ -68,10 +70,11 @@ cdef class Likelihood:
                 density += losses.prior[j] * exp(-0.5 * miss * miss)
             if 0 < rating.header.loss < 1 and not (<LossModel>self.models[k]).is_graded:
                 density = 1e-12  # or "all is wrong" would fit a poor tagger's ratings best
-            if self.hinted not in (-1, k) and not (<LossModel>self.models[k]).admits(
-                rating.output, rating.header.loss
-            ):
-                density *= exp(-MISFIT)
+            if not (<LossModel>self.models[k]).admits(rating.output, rating.header.loss):
+                if self.hinted != k and _is_computed(rating):
+                    density *= exp(-GRAVE_MISFIT)
+                elif self.hinted not in (-1, k):
+                    density *= exp(-MISFIT)
             follow(&self.reading.fits[k], log(density), span)
         for k in range(self.n_models):
             if self.standing(k) > self.standing(best):
@@ -158,6 +161,15 @@ cdef class Likelihood:
                     / (reading.n_tokens[is_wrong] + 2)
                 )
         return 0
+
+
+cdef bint _is_computed(const Rating* rating) noexcept nogil:
+    """Whether it is a ratio of counts, such as 3/13, which neither noise nor a scale would give."""
+    cdef Py_ssize_t denominator
+    for denominator in range(1, 2 * rating.output.length + 1):
+        if fabs(remainder(rating.header.loss * denominator, 1)) < 1e-5:
+            return denominator > 10 and 100 % denominator != 0
+    return False
 
 
 cdef int fit_own_scores(
