@@ -144,7 +144,8 @@ def taggers(seeds: range, on_test: bool) -> None:
         (0, "stars", "chunk_f1", RATED[2]),
     ]
     for n_labelled, kind, hint, name in cases:
-        found = progress(name, seeds, n_labelled, kind, parts, loss_model=hint)
+        drawn = seeds if n_labelled else range(4 * len(seeds))  # from nothing, seeds differ widely
+        found = progress(name, drawn, n_labelled, kind, parts, loss_model=hint)
         style = "{:.0%}" if n_labelled else "{:.3f}"
         row(n_labelled, kind, hint, name, *(", ".join(map(style.format, at)) for at in found))
 
