@@ -80,6 +80,15 @@ def test_long_chunks_are_found_after_they_were_given_up(data_dir):
     assert corpus.f1(model) > 0.75  # 0.57 without the labels' own scores
 
 
+@pytest.mark.parametrize(("memory_size", "seed"), [(0, 0), (0, 3), (0.1, 4)])
+def test_a_tagger_with_little_memory_learns_chunks_from_nothing(data_dir, memory_size, seed):
+    from benchmarks.trials import NOUN_PHRASES
+
+    model = NOUN_PHRASES.make(feedback_fn="chunk_f1", memory_size=memory_size, random_state=seed)
+    model.set_params(max_rounds=10_000).fit(*NOUN_PHRASES.splits.train)
+    assert NOUN_PHRASES.figure(model, NOUN_PHRASES.splits.dev) > 0.85
+
+
 def test_a_new_tagger_takes_o_to_be_as_likely_as_all_types_together():
     tags = ["B-a", "B-b", "B-c", "B-d", "O"]
     crf = BanditCRF(classes=tags, loss_model="chunk_f1", learning_rate=1e-9)

@@ -418,8 +418,7 @@ cdef class Default(Rule):
             # Only a centred gradient says whether the start is too sure of itself.
             if rescales and not (accounts.regresses and rating.header.has_centre):
                 self.start.learn(structure, self.belief.scores, gradient)
-            # Beside a start, own scores would learn all that it knows again, and upset it meanwhile.
-            if is_rated and self.has_labels and self.tuning.own_score and not self.known.is_warm:
+            if is_rated and self.fits_own_scores():
                 fit_own_scores(structure, self.belief, rating, self.is_choice, gradient)
         if not (is_rated and self.may_regress):
             return 0
@@ -433,6 +432,13 @@ cdef class Default(Rule):
             if rescales and rating.header.has_centre:
                 self.start.learn(structure, self.belief.scores, gradient)
         return 0
+
+    cdef inline bint fits_own_scores(self) noexcept nogil:
+        """Beside a start they would learn all that it knows again, and upset it meanwhile."""
+        if not (self.has_labels and self.tuning.own_score) or self.known.is_warm:
+            return False
+        # A tagger's first posteriors are guesses, which derail it unless replays replace them.
+        return self.is_choice or self.memory.count() >= min(self.known.count, self.tuning.window)
 
     cdef bint classes_need_regression(self) noexcept nogil:
         cdef Accounts* accounts = &self.known.accounts
