@@ -80,7 +80,7 @@ def test_long_chunks_are_found_after_they_were_given_up(data_dir):
     assert corpus.f1(model) > 0.75  # 0.57 without the labels' own scores
 
 
-@pytest.mark.parametrize(("memory_size", "seed"), [(0, 0), (0, 3), (0.1, 4)])
+@pytest.mark.parametrize(("memory_size", "seed"), [(0, 0), (0, 6), (0, 17), (0.1, 4)])
 def test_a_tagger_with_little_memory_learns_chunks_from_nothing(data_dir, memory_size, seed):
     from benchmarks.trials import NOUN_PHRASES
 

@@ -36,6 +36,8 @@ cdef double LEAST_STEP = 1e-3
 cdef double SURE = 0.01
 # With rarer rebuilds, features far from 0 can derail a classifier before they are centred.
 cdef double REBUILD_GROWTH = 1.3
+# Without replays, full steps derail about one new tagger in four, which then loses trust for good.
+cdef double ERRATIC_DAMPING = 4
 
 cdef enum:
     N_SWEEPS = 6
@@ -295,6 +297,8 @@ cdef class Default(Rule):
             header, self.structure.items.rows(self.index), shown, rival,
             not (self.needs_graph and header.kind == CORRECTED), rating,
         )
+        if header.kind == RATED and self.is_erratic():
+            rating.header.weight /= 1 + ERRATIC_DAMPING * self.share_of_effort()
         if header.kind == MARKED:
             memcpy(rating.marks, marks, shown.length * sizeof(double))
         if header.has_offsets:
@@ -437,8 +441,13 @@ cdef class Default(Rule):
         """Beside a start they would learn all that it knows again, and upset it meanwhile."""
         if not (self.has_labels and self.tuning.own_score) or self.known.is_warm:
             return False
-        # A tagger's first posteriors are guesses, which derail it unless replays replace them.
-        return self.is_choice or self.memory.count() >= min(self.known.count, self.tuning.window)
+        return not self.is_erratic()
+
+    cdef inline bint is_erratic(self) noexcept nogil:
+        """A new tagger's first posteriors are guesses, and stay in it unless replays replace them."""
+        if self.is_choice or not self.has_labels or self.known.is_warm:
+            return False
+        return self.memory.count() < min(self.known.count, self.tuning.window)
 
     cdef bint classes_need_regression(self) noexcept nogil:
         cdef Accounts* accounts = &self.known.accounts
