@@ -19,7 +19,7 @@ cdef struct Header:
     # The regression's when the rating came: its baseline, what the input adds to that if it was
     # rated before, and one over the noise.
     double baseline, input_effect, precision
-    # What the start, at scale 1, scores the output.
+    # Unused; it keeps the layout of saved ratings.
     double start_score
     # The optimizer's log-decay when the rating came, and when its share last changed.
     double born, revised

@@ -274,9 +274,6 @@ cdef class Default(Rule):
             self.structure.mean_output(&self.random, self.spare.reserve(n))
         if self.start.exists():
             self.start.load(self.structure)
-            if header.kind == RATED:
-                header.start_score = self.structure.score(self.start.scores.data, shown)
-                header.start_score /= self.known.scale.applied
         self.load_belief(self.share_of_average() > 0)
         if self.dual is not None:
             header.born = header.revised = self.dual.ledger.log_decay
