@@ -52,7 +52,9 @@ cdef inline double explain(const Rater* rater, double rating, Losses* losses) no
         total += losses.posterior[k]
     for k in range(losses.n):
         losses.posterior[k] /= total
-    for k in range(N_BINS):
+    cdef Py_ssize_t middle = <Py_ssize_t>(rating * (N_BINS - 1))
+    cdef Py_ssize_t reach = <Py_ssize_t>(4 * width * (N_BINS - 1)) + 1
+    for k in range(max(0, middle - reach), min(N_BINS, middle + reach + 1)):
         z = (rating - k / (N_BINS - 1.0)) / width
         if z * z < 16:
             usual += rater.shares[k] * exp(-0.5 * z * z)
