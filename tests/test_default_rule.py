@@ -72,12 +72,21 @@ def test_short_chunks_do_not_crowd_out_noun_phrases(data_dir, seed):
     assert ALL_CHUNKS.figure(model, ALL_CHUNKS.splits.dev) > 0.7  # 0.55 without any I-NP
 
 
-def test_long_chunks_are_found_after_they_were_given_up(data_dir):
+@pytest.mark.parametrize("seed", [1, 4])
+def test_long_chunks_are_found_after_they_were_given_up(data_dir, seed):
     from benchmarks.few_ratings.taggers import Shuffle
 
-    corpus = Shuffle("résumés", seed=1)
+    corpus = Shuffle("résumés", seed)
     model = corpus.tagger(0, feedback_fn="chunk_f1", max_rounds=20_000).fit(*corpus.data)
-    assert corpus.f1(model) > 0.75  # 0.57 without the labels' own scores
+    # Seed 4 reaches 0.56 if own scores are fitted while nothing is found.
+    assert corpus.f1(model) > 0.75
+
+
+def test_a_new_classifier_soon_shows_what_it_has_learned(data_dir):
+    from benchmarks.trials import AG_NEWS
+
+    _, judge = AG_NEWS.ask(len(AG_NEWS.splits.train[1]), seed=0)
+    assert judge.summed_loss / judge.n_calls < 0.195
 
 
 @pytest.mark.parametrize(("memory_size", "seed"), [(0, 0), (0, 6), (0, 17), (0.1, 4)])
@@ -114,7 +123,7 @@ def test_sparse_counts_may_be_scaled_to_unit_variance(data_dir):
     (X, y), (X_dev, y_dev) = counts.train, counts.dev
     scaler = StandardScaler(with_mean=False).fit(X)
     model = BanditClassifier(max_rounds=20_000, random_state=0).fit(scaler.transform(X), y)
-    assert model.score(scaler.transform(X_dev), y_dev) > 0.94
+    assert model.score(scaler.transform(X_dev), y_dev) > 0.93  # seeds give 0.934 to 0.947
 
 
 def test_losses_by_token_teach_faster_than_their_mean(dates):
@@ -224,9 +233,9 @@ def test_an_arm_that_fails_by_chance_is_not_ruled_out():
     rates[range(3), [5, 0, 6]] = 0.9
     found = [
         play_clicks(BanditClassifier(classes=range(8), random_state=seed), rates, 10_000, random)
-        for seed, random in enumerate(np.random.default_rng(0).spawn(8))
+        for seed, random in enumerate(np.random.default_rng(0).spawn(24))
     ]
-    assert np.mean(np.array(found) == [5, 0, 6]) > 0.8
+    assert np.mean(np.array(found) == [5, 0, 6]) > 0.9
 
 
 def test_forgetting_follows_a_change_of_the_best_arm():

@@ -93,10 +93,9 @@ def test_a_tagger_and_a_reranker_keep_their_outputs(useless):
         np.testing.assert_array_equal(model.predict(inputs), before)
 
 
-@every_useless_rater
-@pytest.mark.parametrize("rarity", [2, 7], ids=["common clicks", "rare clicks"])
-def test_a_reranker_that_learned_from_clicks_outlasts_their_tracking(useless, rarity):
-    random = np.random.default_rng(5)
+def outlast(useless, rarity, seed):
+    """The share of lists on which a reranker is best, and on which it then keeps its choice."""
+    random = np.random.default_rng(seed)
     features, truth = random.normal(size=(1000, 10, 8)), random.normal(size=8)
     lists, chances = list(features), expit(features @ truth - rarity)
 
@@ -105,11 +104,19 @@ def test_a_reranker_that_learned_from_clicks_outlasts_their_tracking(useless, ra
 
     model = serve(BanditReranker(random_state=0), lists, clicks, 3000)
     before = model.predict(lists)
-    assert np.mean(before == chances.argmax(axis=1)) > 0.7
     serve(model, lists, ignoring_the_output(useless), 5000)
+    return np.mean(before == chances.argmax(axis=1)), np.mean(model.predict(lists) == before)
+
+
+@every_useless_rater
+@pytest.mark.parametrize("rarity", [2, 7], ids=["common clicks", "rare clicks"])
+def test_a_reranker_that_learned_from_clicks_outlasts_their_tracking(useless, rarity):
+    # Rare clicks are few, so seeds differ widely.
+    best, kept = np.mean([outlast(useless, rarity, seed) for seed in range(3, 8)], axis=0)
+    assert best > 0.7
     # Random clicks as rare as the real ones take long to notice; docs/limits.md says so.
     is_disguised = rarity == 7 and useless is USELESS["rare clicks"]
-    assert np.mean(model.predict(lists) == before) > (0.75 if is_disguised else 0.85)
+    assert kept > (0.75 if is_disguised else 0.85)
 
 
 @pytest.mark.parametrize("n_honest_before", [0, 300])

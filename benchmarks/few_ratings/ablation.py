@@ -20,6 +20,7 @@ WITHOUT = {
     "replays": _tuned(replays=0),
     "rebuilding": _tuned(rebuilds=False),
     "most of the average": _tuned(average_power=30),
+    "shortening the average": _tuned(shortens_average=False),
     "favouring long chunks": _tuned(continuation=0),
     "allowing for the types of chunk": patch.object(chain, "type_entropies", return_value=[]),
     "optimism": _tuned(optimism=0),

@@ -70,10 +70,9 @@ cdef class DualAscent(Optimizer):
 
     cdef double weight_in_average(self) noexcept nogil:
         """With forgetting, the average spans at most a quarter of what is remembered."""
-        if not (self.forgetting and self.clock.summed_weight):
-            return Optimizer.weight_in_average(self)
-        cdef double growth = (self.average_power + 1) / self.clock.steps + 4 * self.forgetting
-        return self.clock.summed_weight * growth
+        # Step t to a power, stated as the growth of the sum, so that the power may change.
+        cdef double growth = (self.average_power + self.haste + 1) / self.clock.steps
+        return self.clock.summed_weight * (growth + 4 * self.forgetting) or 1
 
     # ---- The start
 

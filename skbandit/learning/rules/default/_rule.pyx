@@ -38,6 +38,9 @@ cdef double SURE = 0.01
 cdef double REBUILD_GROWTH = 1.3
 # Without replays, full steps derail about one new tagger in four, which then loses trust for good.
 cdef double ERRATIC_DAMPING = 4
+# Above this mean loss a tagger's posteriors are little more than its belief. Own scores would then
+# sink whatever it doubts, until it takes each sentence for one chunk.
+cdef double HOPELESS = 0.8
 
 cdef enum:
     N_SWEEPS = 6
@@ -153,6 +156,8 @@ cdef class Default(Rule):
         memset(&header, 0, sizeof(Header))
         if not self.consult(&header, &shown, &rival, &marks):
             return UNANSWERED
+        if self.dual is not None and self.tuning.shortens_average:
+            self.dual.haste = self.haste()
         if self.rounds >= self.n_logged:  # a later pass over a log brings nothing new
             self.replay_next()
             return STAY if self.memory.count() else UNANSWERED
@@ -438,7 +443,9 @@ cdef class Default(Rule):
         """Beside a start they would learn all that it knows again, and upset it meanwhile."""
         if not (self.has_labels and self.tuning.own_score) or self.known.is_warm:
             return False
-        return not self.is_erratic()
+        if self.is_choice:
+            return True
+        return self.likelihood.reading.rater.r < HOPELESS and not self.is_erratic()
 
     cdef inline bint is_erratic(self) noexcept nogil:
         """A new tagger's first posteriors are guesses, and stay in it unless replays replace them."""
@@ -498,6 +505,14 @@ cdef class Default(Rule):
     cdef inline double share_of_effort(self) noexcept nogil:
         """Work on each rating thins out once they are plentiful."""
         return min(1.0, 10 * self.tuning.window / max(1.0, self.known.count))
+
+    cdef inline double haste(self) noexcept nogil:
+        """Replays take out much of the noise that the average is there for, and leave its lag.
+
+        A start has less far to go, and so lags less. A ranker's ratings stay noisy all the same.
+        """
+        cdef double replays = self.tuning.replays * self.share_of_effort() * self.has_labels
+        return replays / 4 if self.known.is_warm else replays
 
     cdef int rehearse(self) except -1 nogil:
         cdef Knowledge* known = self.known

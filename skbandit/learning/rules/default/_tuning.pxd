@@ -1,7 +1,7 @@
 # As in tuning.py.
 cdef struct Tuning:
     double variance, shared_variance, set_variance, continuation
-    bint own_score, rebuilds, calibrates
+    bint own_score, rebuilds, shortens_average, calibrates
     Py_ssize_t guesses
     double unit, temperature, replays, average_power, sharpness, optimism
     double start_entropy, start_rate, evidence, window

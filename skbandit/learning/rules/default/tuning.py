@@ -27,8 +27,10 @@ class Tuning(NamedTuple):
     #: Whether the weights are summed anew whenever the ratings have grown by 30%.
     rebuilds: bool = True
     #: In the average of the weights, step t counts for t to this power.
-    average_power: float = 6.0
-    #: What the policy multiplies the scores by; less for several labels without a start.
+    average_power: float = 2.0
+    #: Whether replays raise that power while they last.
+    shortens_average: bool = True
+    #: What the policy multiplies the scores by; without a start, more for one label, less for many.
     sharpness: float = 4.0
     #: Whether the scores are first calibrated, where the loss counts wrong labels.
     calibrates: bool = True
