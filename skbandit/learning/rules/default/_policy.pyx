@@ -76,7 +76,8 @@ cdef class Policy:
         cdef double temperature = 1 / self.tuning.sharpness
         if self.shares_ratings and not is_warm:
             temperature = 1 if counts else 2 * temperature
-        elif self.n_labels and not is_warm:  # the bonuses explore, unless chance may mislead them
+        elif self.n_labels and not is_warm:
+            # The bonuses do most of the exploring, but give up a class that fails by chance.
             temperature = temperature / 2 + 2 * lapse
         # Where ratings lapse, one failure must not rule an output out for good.
         return 1 / (temperature / self.calibrated() + lapse)
