@@ -60,7 +60,7 @@ TABLE = {
     "StructuredLikelihood, sets": (sb.StructuredLikelihood(structure="multilabel"), label_sets),
     "StructuredSVM, sets": (sb.StructuredSVM(structure="multilabel"), label_sets),
     "StructuredMIRA, sets": (sb.StructuredMIRA(structure="multilabel"), label_sets),
-    "BanditDecoder": (sb.BanditDecoder(feedback_fn="word_error", max_iter=30), lattices),
+    "BanditDecoder": (sb.BanditDecoder(feedback_fn="word_error", max_iter=60), lattices),
     "StructuredLikelihood, classes": (sb.StructuredLikelihood(classes=COLOURS), points),
     "StructuredLikelihood, chains": (sb.StructuredLikelihood(classes=TAGS), sentences),
     "StructuredSVM, chains": (sb.StructuredSVM(classes=TAGS), sentences),
