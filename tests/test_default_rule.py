@@ -209,19 +209,35 @@ def test_the_scale_of_features_hardly_matters(change):
     assert accuracy(change(X)) > max(0.9, accuracy(scale(X)) - 0.02)
 
 
-DERAILED = pytest.mark.xfail(reason="About one seed in eleven derails; see docs/limits.md.")
+WARPS = [
+    pytest.param([1000, 1, 0.001, 30], 0, id="units"),
+    pytest.param(1, 1e5, id="offsets"),
+    pytest.param([1000, 1, 0.001, 30], 100, id="both"),
+]
 
 
-@pytest.mark.parametrize("seed", [pytest.param(0, marks=DERAILED), 1, 2, 3])
-def test_a_reranker_ignores_the_units_and_offsets_of_its_features(seed):
+@pytest.mark.parametrize("memory_size", ["auto", 0])
+@pytest.mark.parametrize(("units", "offset"), WARPS)
+def test_a_reranker_ignores_the_units_and_offsets_of_its_features(units, offset, memory_size):
     random = np.random.default_rng(0)
     X = random.normal(size=(300, 8, 4))
     best = (X @ [1, -1, 0.5, 0]).argmax(axis=1)
-    warped = X * [1000, 1, 0.001, 30] + 100 * random.normal(size=(300, 1, 4))
-    model = BanditReranker(random_state=seed)
-    plain, odd = (model.fit(Z, best).score(Z, best) for Z in (X, warped))
-    assert plain > 0.9
-    assert odd > plain - 0.03
+    X = X * units + offset * random.normal(size=(300, 1, 4))
+    for seed in range(30):  # one run in ten may derail where the others look fine
+        model = BanditReranker(memory_size=memory_size, max_rounds=1200, random_state=seed)
+        assert model.fit(X, best).score(X, best) > 0.9
+
+
+@pytest.mark.parametrize("memory_size", ["auto", 0])
+@pytest.mark.parametrize(("units", "offset"), WARPS)
+def test_a_classifier_ignores_the_units_and_offsets_of_its_features(units, offset, memory_size):
+    random = np.random.default_rng(0)
+    X = random.normal(size=(600, 4))
+    y = (X @ random.normal(size=(4, 4))).argmax(axis=1)
+    X = X * units + offset
+    for seed in range(30):
+        model = BanditClassifier(memory_size=memory_size, max_rounds=1200, random_state=seed)
+        assert model.fit(X, y).score(X, y) > 0.9
 
 
 @pytest.mark.parametrize("loss_model", [None, "zero_one"])
@@ -317,7 +333,8 @@ def test_a_reranker_prefers_what_a_few_events_rewarded():
 def test_a_judge_is_shown_what_sample_would_show():
     X, y = load_digits(return_X_y=True)
     model, seen = serve(BanditClassifier(classes=range(10), random_state=0), X[:60], y[:60]), []
-    same = np.tile(X[model.sample(X)[1].argmin()], (4000, 1))
+    entropies = -np.mean([model.sample(X)[1] for _ in range(20)], axis=0)
+    same = np.tile(X[entropies.argmax()], (4000, 1))
     shown, log_prob = model.sample(same)
     model.partial_fit(same, feedback_fn=lambda _, output: seen.append(output))
     chances = np.zeros(10)

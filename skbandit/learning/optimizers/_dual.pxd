@@ -39,8 +39,10 @@ cdef class DualAscent(Optimizer):
     cdef void return_to_start(self, Py_ssize_t n_fixed) noexcept nogil
 
     cdef void tally(self, Structure structure, Rows rows, Moments* seen) noexcept nogil
-    cdef bint absorb(self, Structure structure, Py_ssize_t row, Moments* seen) noexcept nogil
-    cdef void shrink(self, Py_ssize_t row, double factor) noexcept nogil
+    cdef void absorb(self, Structure structure, Py_ssize_t row, Moments* seen) noexcept nogil
+    cdef bint shrink(
+        self, Structure structure, Py_ssize_t row, const Moments* before, const Census* census
+    ) noexcept nogil
     cdef int assign_slots(
         self, Structure structure, const double* direction, Rows* out
     ) except -1 nogil

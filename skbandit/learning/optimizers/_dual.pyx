@@ -20,6 +20,8 @@ import numpy as np
 
 # A step takes no feature's value for more than this many standard deviations.
 cdef double MOST_DEVIATION = 30
+# The factor by which a variance must grow at once for the feature's weights to follow.
+cdef double LEAP = 4
 
 cdef enum:
     N_MOMENTS = sizeof(Moments) // sizeof(double)
@@ -116,10 +118,15 @@ cdef class DualAscent(Optimizer):
         cdef Moments* seen = <Moments*>self.tallies.zeros(self.n_slots * N_MOMENTS)
         cdef Py_ssize_t slot, row, n_frequent = 0
         cdef bint has_shrunk = False
+        cdef Census census = self.ledger.census
+        cdef Moments before
         self.tally(structure, rows, seen)
         for slot in range(structure.n_shared + 1, self.n_slots):
             row = self.rows_of_slots.data[slot]
-            has_shrunk |= self.absorb(structure, row, seen + slot)
+            before = self.features[row]
+            self.absorb(structure, row, seen + slot)
+            if self.features[row].variance > LEAP * before.variance and before.largest:
+                has_shrunk |= self.shrink(structure, row, &before, &census)
             if self.mean_of(self.features + row):
                 self.frequent[n_frequent] = row
                 n_frequent += 1
@@ -152,17 +159,17 @@ cdef class DualAscent(Optimizer):
         self.ledger.census.rows += rows.n
         self.ledger.census.entries += n_entries
 
-    cdef inline bint absorb(self, Structure structure, Py_ssize_t row, Moments* seen) noexcept nogil:
-        """Add an item's sums to a feature's; return whether its weights had to shrink."""
+    cdef inline void absorb(self, Structure structure, Py_ssize_t row, Moments* seen) noexcept nogil:
+        """Add an item's sums to a feature's."""
         cdef Moments* feature = self.features + row
         cdef Census* census = &self.ledger.census
-        cdef double spread, before = feature.variance, first = feature.largest * feature.largest
+        cdef double spread, first = feature.largest * feature.largest
         feature.slot = 0
         if structure.rows_compete and seen.count:
             spread = seen.squares - seen.total * seen.total / structure.n_rows
             if is_rounding_error(spread, seen.squares):
                 census.entries -= seen.count
-                return False
+                return
             spread /= seen.count
             if spread > feature.largest:
                 spread, feature.largest = feature.largest, spread
@@ -174,20 +181,28 @@ cdef class DualAscent(Optimizer):
         spread = feature.squares - self.mean_of(feature) * feature.total
         feature.variance = 0 if is_rounding_error(spread, feature.squares) else spread / feature.count
         count_variance(census, feature.variance if feature.count else first, max(1.0, seen.count))
-        if feature.variance > 16 * before > 0:
-            self.shrink(row, before / feature.variance)
-            return True
-        return False
 
-    cdef void shrink(self, Py_ssize_t row, double factor) noexcept nogil:
-        """A feature has turned out far larger, so what was learned for it must be far smaller."""
-        cdef Py_ssize_t k
-        cdef double start
+    cdef bint shrink(
+        self, Structure structure, Py_ssize_t row, const Moments* before, const Census* census
+    ) noexcept nogil:
+        """If a feature has turned out far larger, what was learned for it must be far smaller.
+
+        The intercept takes over what that gave at the feature's mean, which it had balanced.
+        """
+        cdef Py_ssize_t k, intercept = structure.first - row * self.stride
+        cdef double start, was = precision_of(before, census)
+        cdef double factor = precision_of(self.features + row, census) / was if was else 1
+        if LEAP * factor > 1:
+            return False
+        cdef double handed = (1 - factor) * centre_of(before, census) * self.fit_intercept
         for k in range(row * self.stride, (row + 1) * self.stride):
             start = self.ledger.start_scale * self.start[k] if self.start != NULL else 0
+            self.base[intercept + k] += handed * (self.base[k] - start)
             self.base[k] = start + factor * (self.base[k] - start)
             if self.average:
-                self.lag[k] = factor * self.lag[k]
+                self.lag[intercept + k] += handed * self.lag[k]
+                self.lag[k] *= factor
+        return True
 
     # ---- A step
 
@@ -234,18 +249,17 @@ cdef class DualAscent(Optimizer):
     ) except -1 nogil:
         """Move the weights by the prior's covariance times a part of the direction; return it.
 
-        It is Newton's step along the direction, for a log-likelihood of this ``curvature``. Rows of
-        the direction that are smaller than ``least`` are first set to zero.
+        It is Newton's step along the direction, for a log-likelihood of this ``curvature``. What is
+        smaller than ``least`` may first be dropped from the direction.
         """
         cdef Py_ssize_t r, slot, stride = self.stride, first = structure.first
         cdef Py_ssize_t fixed = structure.n_shared + 1
         cdef double* by_row = direction + first
-        cdef double one = 1, length = 0, reach = 0, mean, variance
-        for r in range(structure.n_rows):
-            if vector.magnitude(by_row + r * stride, stride) < least:
-                memset(by_row + r * stride, 0, stride * sizeof(double))
-            else:
-                length += _squared(by_row + r * stride, stride)
+        cdef double one = 1, length, reach = 0, mean, variance
+        if structure.rows_compete:
+            length = _balance(by_row, structure.n_rows, least)
+        else:
+            length = _prune(by_row, structure.n_rows, stride, least)
         if length == 0:
             return 0
 
@@ -296,6 +310,36 @@ cdef class DualAscent(Optimizer):
             if self.average:
                 _add(lag + r, row, amount * self.clock.summed_scale, stride)
         return step
+
+
+cdef inline double _prune(double* rows, Py_ssize_t n, Py_ssize_t stride, double least) noexcept nogil:
+    """Set the rows that are smaller than ``least`` to zero; return the squared length that is left."""
+    cdef double length = 0
+    cdef Py_ssize_t r
+    for r in range(n):
+        if vector.magnitude(rows + r * stride, stride) < least:
+            memset(rows + r * stride, 0, stride * sizeof(double))
+        else:
+            length += _squared(rows + r * stride, stride)
+    return length
+
+
+cdef inline double _balance(double* rows, Py_ssize_t n, double least) noexcept nogil:
+    """As ``_prune``, for candidates: all are dropped or none, and their sum is made exactly zero.
+
+    Any other sum would add what a list's candidates have in common, which may be huge, to the weights.
+    """
+    cdef double total = 0, length = 0
+    cdef Py_ssize_t r, largest = 0
+    for r in range(n):
+        total += rows[r]
+        largest = r if fabs(rows[r]) > fabs(rows[largest]) else largest
+    rows[largest] -= total
+    if fabs(rows[largest]) < least:
+        memset(rows, 0, n * sizeof(double))
+    for r in range(n):
+        length += rows[r] * rows[r]
+    return length
 
 
 cdef inline void _add(double* out, const double* row, double amount, Py_ssize_t n) noexcept nogil:
