@@ -284,6 +284,7 @@ cdef class DualAscent(Optimizer):
         cdef Moments* feature
         for slot in range(fixed, self.n_slots):
             feature, row = self.features + self.rows_of_slots.data[slot], block + slot * stride
+            prefetch(self.base + self.rows_of_slots.data[slot] * stride)
             prefetch(self.lag + self.rows_of_slots.data[slot] * stride)
             feature.slot, mean = 0, self.mean_of(feature)
             if mean:

@@ -35,6 +35,14 @@ cdef Rating _laid_out(Header* header) noexcept nogil:
     return rating
 
 
+cdef inline void _copy_rows(Rows to, Rows rows) noexcept nogil:
+    cdef Py_ssize_t r, first = rows.starts[0]
+    for r in range(rows.n + 1):
+        (<int64_t*>to.starts)[r] = rows.starts[r] - first
+    memcpy(<void*>to.values, rows.values + first, to.starts[rows.n] * sizeof(double))
+    memcpy(<void*>to.columns, rows.columns + first, to.starts[rows.n] * sizeof(int32_t))
+
+
 @cython.final
 cdef class Recalled(Items):
     """One kept input, for a workspace that is bound to this."""
@@ -70,14 +78,14 @@ cdef class Memory:
     ) except -1 nogil:
         """Copy a rating in, with a share of zero; marks, offsets and centre are for the caller.
 
-        One that does not fit, or is not meant to last, serves only until the next call.
+        One that does not fit, or is not meant to last, borrows its rows and serves until the next call.
         """
-        cdef Py_ssize_t r, first = rows.starts[0]
-        header.n_rows, header.n_entries = rows.n, rows.starts[rows.n] - first
+        header.n_rows, header.n_entries = rows.n, rows.starts[rows.n] - rows.starts[0]
         header.length, header.rival_length = output.length, rival.length
         cdef Py_ssize_t size = _laid_out(&header).size
         cdef Header* place
-        if lasts and size <= self.limit - FIRST:
+        lasts = lasts and size <= self.limit - FIRST
+        if lasts:
             if self.words[END] + size > self.capacity:
                 with gil:
                     self.make_room(size)
@@ -92,10 +100,10 @@ cdef class Memory:
             place = <Header*>self.spare_words
         place[0] = header
         rating[0] = _laid_out(place)
-        for r in range(rows.n + 1):
-            (<int64_t*>rating.rows.starts)[r] = rows.starts[r] - first
-        memcpy(<void*>rating.rows.values, rows.values + first, header.n_entries * sizeof(double))
-        memcpy(<void*>rating.rows.columns, rows.columns + first, header.n_entries * sizeof(int32_t))
+        if lasts:
+            _copy_rows(rating.rows, rows)
+        else:
+            rating.rows = rows
         memcpy(rating.output.data, output.data, output.length * sizeof(int32_t))
         memcpy(rating.rival.data, rival.data, rival.length * sizeof(int32_t))
         memset(rating.share, 0, <char*>place + 8 * size - <char*>rating.share)

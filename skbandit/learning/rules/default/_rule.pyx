@@ -326,7 +326,7 @@ cdef class Default(Rule):
 
     cdef bint skips_statistics(self, const Header* header, Output shown) except -1 nogil:
         """A rating that confirms a sure belief takes no step worth standardising."""
-        cdef double share = 10 * self.share_of_effort()
+        cdef double share = self.share_of_effort()
         if share >= 1 or header.kind != RATED or header.loss > 0 or uniform(&self.random) < share:
             return False
         cdef double score = self.belief.scale * self.structure.score(self.scores, shown)

@@ -8,7 +8,7 @@ cdef struct Tuning:
 
 
 cdef inline void follow(double* mean, double value, double window) noexcept nogil:
-    mean[0] += (value - mean[0]) / window
+    mean[0] += (value - mean[0]) * (1 / window)  # means over one window then share a division
 
 
 cdef inline double clip(double value, double low, double high) noexcept nogil:
