@@ -64,11 +64,20 @@ cdef inline double explain(const Rater* rater, double rating, Losses* losses) no
     return sincere / (sincere + rater.lapse * usual)
 
 
+cdef inline double _step_of_scale(const Rater* rater) noexcept nogil:
+    """The gap between the ratings that occur, if they climb from 0 in such steps; otherwise 0."""
+    cdef Py_ssize_t k, first = 0, last = 0, gap = N_BINS
+    for k in range(1, N_BINS - 1):
+        if rater.shares[k] > 1e-3:
+            gap, first, last = min(gap, k - last), first or k, k
+    return gap / (N_BINS - 1.0) if last > first and gap >= first - 1 else 0
+
+
 cdef inline void learn(
     Rater* rater, double rating, const Losses* losses, double sincere, bint is_graded, double window
 ) noexcept nogil:
     """One step of online EM."""
-    cdef double l = 0, ll = 0
+    cdef double l = 0, ll = 0, step
     cdef Py_ssize_t k
     for k in range(losses.n):
         l += losses.posterior[k] * losses.values[k]
@@ -99,5 +108,10 @@ cdef inline void learn(
     rater.offset = clip(offset, -0.03, 0.03) if is_graded else offset
     variance += rater.slope * (rater.slope * spread - 2 * covariance) + (offset - rater.offset) ** 2
     rater.noise = sqrt(max(variance, 0.02 * 0.02))
+    if is_graded:
+        # Some answer explains any star exactly, so the noise seems less than rounding alone makes it.
+        step = _step_of_scale(rater)
+        if step * (losses.n - 1) > 2:  # the scale is coarser than the losses
+            rater.noise = max(rater.noise, step / 2)
     # With few stars and a graded loss, calling every rating a lapse would fit best.
     rater.lapse = clip(1 - rater.sincere, 1e-3, 0.02 if is_graded else 0.9)

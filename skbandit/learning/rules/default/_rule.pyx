@@ -490,10 +490,10 @@ cdef class Default(Rule):
             direction[k] = weight * gradient[k] - left * share[k]
         cdef double curvature = felt * self.curvature
         if self.curvature < 0:
-            # A softmax curves by p (1 − p), which is small where its gradient is.
+            # A softmax curves by at most a half, and by less where its gradient is small.
             for k in range(structure.first, n):
                 largest = max(largest, max(weight * fabs(gradient[k]), fabs(share[k])))
-            curvature, least = min(felt / 4, largest / 2), weight * LEAST_STEP
+            curvature, least = min(felt, largest) / 2, weight * LEAST_STEP
         cdef double step = self.dual.ascend(structure, direction, curvature, least)
         for k in range(n):
             share[k] = left * share[k] + step * direction[k]
@@ -512,7 +512,7 @@ cdef class Default(Rule):
         A start has less far to go, and so lags less. A ranker's ratings stay noisy all the same.
         """
         cdef double replays = self.tuning.replays * self.share_of_effort() * self.has_labels
-        return replays / 4 if self.known.is_warm else replays
+        return replays / 2 if self.known.is_warm else replays
 
     cdef int rehearse(self) except -1 nogil:
         cdef Knowledge* known = self.known
