@@ -166,6 +166,17 @@ def test_a_hamming_count_is_shared_fairly_among_labels_that_move_together(data_d
     assert corpus.f1(model) > 0.5  # 0.4 from the tilt alone
 
 
+def test_a_star_too_few_is_not_taken_for_a_mistake(data_dir):
+    from benchmarks import judges
+    from benchmarks.trials import NOUN_PHRASES
+
+    X, y = NOUN_PHRASES.splits.train
+    judge = judges.Judge(y, judges.stars(0))
+    model = NOUN_PHRASES.make(feedback_fn=judge, max_rounds=60_000, random_state=0)
+    model.fit(X, judge.keys)
+    assert NOUN_PHRASES.figure(model, NOUN_PHRASES.splits.dev) > 0.925
+
+
 def test_one_reward_teaches_a_new_feature_after_statistics_have_thinned_out():
     X = np.eye(8)
     model = BanditClassifier(
