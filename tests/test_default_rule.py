@@ -170,10 +170,7 @@ def test_a_star_too_few_is_not_taken_for_a_mistake(data_dir):
     from benchmarks import judges
     from benchmarks.trials import NOUN_PHRASES
 
-    X, y = NOUN_PHRASES.splits.train
-    judge = judges.Judge(y, judges.stars(0))
-    model = NOUN_PHRASES.make(feedback_fn=judge, max_rounds=60_000, random_state=0)
-    model.fit(X, judge.keys)
+    model, _ = NOUN_PHRASES.ask(60_000, 0, judges.stars(0))
     assert NOUN_PHRASES.figure(model, NOUN_PHRASES.splits.dev) > 0.925
 
 
