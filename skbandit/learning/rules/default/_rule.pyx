@@ -490,10 +490,11 @@ cdef class Default(Rule):
             direction[k] = weight * gradient[k] - left * share[k]
         cdef double curvature = felt * self.curvature
         if self.curvature < 0:
-            # A softmax curves by at most a half, and by less where its gradient is small.
+            # A softmax curves by p (1 − p), which is small where its gradient is. With the strict
+            # bound of a half, the first hit of a rare chunk can teach too little.
             for k in range(structure.first, n):
                 largest = max(largest, max(weight * fabs(gradient[k]), fabs(share[k])))
-            curvature, least = min(felt, largest) / 2, weight * LEAST_STEP
+            curvature, least = min(felt / 4, largest / 2), weight * LEAST_STEP
         cdef double step = self.dual.ascend(structure, direction, curvature, least)
         for k in range(n):
             share[k] = left * share[k] + step * direction[k]
