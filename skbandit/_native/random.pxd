@@ -19,9 +19,14 @@ cdef inline Random stream(uint64_t seed, uint64_t counter) noexcept nogil:
     return random
 
 
+cdef inline Random ahead(const Random* random, uint64_t n_draws) noexcept nogil:
+    """The stream as it will be after so many draws."""
+    return Random(random.state + n_draws * 0x9E3779B97F4A7C15ULL)
+
+
 cdef inline double uniform(Random* random) noexcept nogil:
     """A number in [0, 1)."""
-    random.state += 0x9E3779B97F4A7C15ULL
+    random[0] = ahead(random, 1)
     return <long long>(scramble(random.state) >> 11) * (1.0 / 9007199254740992.0)
 
 

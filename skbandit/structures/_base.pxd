@@ -38,6 +38,9 @@ cdef class Structure:
     cdef double infer(self, const double* scores, double scale) except? -1 nogil
     cdef int marginals(self, double* out) except -1 nogil
     cdef Py_ssize_t sample(self, Random* random, int32_t* out) except -1 nogil
+    cdef int sample_many(
+        self, Random* random, int32_t* out, Py_ssize_t n_samples, Py_ssize_t gap
+    ) except -1 nogil
     cdef int mean_output(self, Random* random, double* out) except -1 nogil
     cdef double log_weight(self, const double* scores, double scale, Output output) except? -1 nogil
     cdef int add_slope(self, double* coefs, Output output, double amount) except -1 nogil

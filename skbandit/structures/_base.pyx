@@ -76,6 +76,15 @@ cdef class Structure:
         """Draw from the last distribution prepared; return the output's length."""
         raise NotImplementedError
 
+    cdef int sample_many(
+        self, Random* random, int32_t* out, Py_ssize_t n_samples, Py_ssize_t gap
+    ) except -1 nogil:
+        """What ``sample`` would draw in turn, for outputs of one length, written ``gap`` apart."""
+        cdef Py_ssize_t k
+        for k in range(n_samples):
+            self.sample(random, out + k * gap)
+        return 0
+
     cdef int mean_output(self, Random* random, double* out) except -1 nogil:
         """What ``add`` gives on average for a sample, or an unbiased estimate of it."""
         return self.marginals(out)

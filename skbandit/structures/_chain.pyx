@@ -20,7 +20,7 @@ from libc.string cimport memcpy, memset
 
 from skbandit._native.buffers cimport Doubles, Ints
 from skbandit._native.kernels cimport padded, vector
-from skbandit._native.random cimport Random, categorical, uniform
+from skbandit._native.random cimport Random, ahead, categorical, uniform
 from skbandit.structures._base cimport Structure
 from skbandit.structures._items cimport Items, Output
 from skbandit.structures._transitions cimport Constraints, SparseTransitions, Transitions
@@ -264,22 +264,37 @@ cdef class Chain(Structure):
         return state if self.order == 1 else state % self.pad
 
     cdef Py_ssize_t sample(self, Random* random, int32_t* out) except -1 nogil:
-        cdef Py_ssize_t t = self.n_rows - 1, source, state, size = self.n_states
-        cdef double share
-        if t < 0:
-            return 0
-        state = categorical(random, self.forward.data + t * size, size, 1)
-        while t > 0:
-            out[t], share = self.label_of(state), uniform(random)
-            if self.in_log_space:
-                source = self.log_draw(t, state, share)
-            else:
-                share *= self.incoming.data[t * size + state]
-                source = self.transitions.draw(self.forward.data + (t - 1) * size, state, share)
-            state = source if self.order == 1 else state // self.pad + source * self.pad
-            t -= 1
-        out[0] = self.label_of(state)
+        self.sample_many(random, out, 1, 0)
         return self.n_rows
+
+    cdef int sample_many(
+        self, Random* random, int32_t* out, Py_ssize_t n_samples, Py_ssize_t gap
+    ) except -1 nogil:
+        # All go back together: their draws do not wait for each other, and mostly branch alike.
+        cdef Py_ssize_t k, t, source, state, n = self.n_rows, size = self.n_states
+        cdef const double* forward = self.forward.data
+        cdef Random own
+        cdef double share
+        for k in range(n_samples if n else 0):
+            own = ahead(random, k * n)
+            out[k * gap + n - 1] = categorical(&own, forward + (n - 1) * size, size, 1)
+        for t in range(n - 1, 0, -1):
+            for k in range(n_samples):
+                own, state = ahead(random, k * n + n - t), out[k * gap + t]
+                share = uniform(&own)
+                if self.in_log_space:
+                    source = self.log_draw(t, state, share)
+                else:
+                    share *= self.incoming.data[t * size + state]
+                    source = self.transitions.draw(forward + (t - 1) * size, state, share)
+                out[k * gap + t - 1] = (
+                    source if self.order == 1 else state // self.pad + source * self.pad
+                )
+        for k in range(n_samples if self.order == 2 else 0):
+            for t in range(n):
+                out[k * gap + t] = self.label_of(out[k * gap + t])
+        random[0] = ahead(random, n_samples * n)
+        return 0
 
     cdef Py_ssize_t log_draw(self, Py_ssize_t t, Py_ssize_t state, double left) noexcept nogil:
         cdef Link link = self.link(self.forward.data, self.scaled.data, t, state)

@@ -5,7 +5,7 @@ from libc.math cimport INFINITY, M_PI, exp, fabs, log, remainder, sqrt
 from libc.stdint cimport int32_t
 from libc.string cimport memset
 
-from skbandit._native.buffers cimport Ints, ints
+from skbandit._native.buffers cimport Ints
 from skbandit._native.kernels cimport vector
 from skbandit.feedback._measures cimport Measure
 from skbandit.learning.rules.default._tuning cimport clip
@@ -162,8 +162,8 @@ cdef class WrongCount(LossModel):
         cdef int32_t* guesses = self.guesses.reserve(m * n)
         cdef double* weights = self.weights.reserve(m)
         cdef double top = -INFINITY, total = 0, share
+        structure.sample_many(random, guesses, m, n)
         for k in range(m):
-            structure.sample(random, guesses + k * n)
             n_wrong = n - count_same(Output(guesses + k * n, n), shown)
             weights[k] = log(self.losses.posterior[n_wrong] / self.losses.prior[n_wrong])
             weights[k] += tilt * n_wrong
@@ -208,17 +208,15 @@ cdef class Guesses(LossModel):
     """
 
     cdef Measure measure
-    cdef Py_ssize_t n_guesses, n_strays
+    cdef Py_ssize_t n_guesses
     cdef Ints guesses
-    cdef Doubles counts, pulls
-    cdef object strays
-    cdef const int32_t* _strays
+    cdef Doubles pulls
+    cdef const unsigned char[::1] is_stray
 
     def __init__(self, Measure measure not None, Py_ssize_t n_guesses, strays=()):
         self.measure, self.n_guesses = measure, n_guesses
-        self.guesses, self.counts, self.pulls = Ints(), Doubles(), Doubles()
-        self.strays, self.n_strays = np.array(strays, np.int32), len(strays)
-        self._strays = ints(self.strays, self.n_strays)
+        self.guesses, self.pulls = Ints(), Doubles()
+        self.is_stray = np.bincount(np.array(strays, np.intp)).astype(np.uint8)
 
     cdef int predict(
         self, Structure structure, Belief belief, Output shown, double hint, Random* random
@@ -262,27 +260,25 @@ cdef class Guesses(LossModel):
         self, Structure structure, Random* random, Py_ssize_t source, Py_ssize_t n
     ) except -1 nogil:
         """Sample every third guess, of length ``n``, from what the structure has just inferred."""
-        cdef Py_ssize_t k
-        for k in range(source, self.n_guesses, 3):
-            structure.sample(random, self.guesses.data + k * n)
-        return 0
+        return structure.sample_many(
+            random, self.guesses.data + source * n, (self.n_guesses - source + 2) // 3, 3 * n
+        )
 
     cdef int gradient(
         self, Structure structure, Belief belief, Output shown, Random* random, double* out
     ) except -1 nogil:
-        cdef Py_ssize_t k, n = shown.length
-        cdef double share
+        cdef Py_ssize_t j, k, part, n = shown.length
+        cdef double share, prior
+        cdef bint is_stray
         memset(out, 0, structure.n_parts * sizeof(double))
-        cdef double* counts = self.counts.zeros(structure.n_parts if self.n_strays else 0)
-        cdef Output guess
         for k in range(self.n_guesses):
-            guess = Output(self.guesses.data + k * n, n)
-            if fabs(share := self.losses.posterior[k] - self.losses.prior[k]) > LEAST_SHARE:
-                structure.add(out, guess, share)
-            if self.n_strays:
-                structure.add(counts, guess, self.losses.prior[k])
-        for k in range(self.n_strays):
-            out[self._strays[k]] = -counts[self._strays[k]]
+            prior = self.losses.prior[k]
+            share = self.losses.posterior[k] - prior
+            share *= fabs(share) > LEAST_SHARE
+            for j in range(structure.parts(Output(self.guesses.data + k * n, n))):
+                part = structure.selected.data[j]
+                is_stray = part < self.is_stray.shape[0] and self.is_stray[part]
+                out[part] += -prior if is_stray else share
         return 0
 
 
