@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from saved_models import lattices, lists, sentences
+from sklearn.base import clone
 from sklearn.datasets import load_digits
 
 from skbandit import BanditClassifier, BanditCRF, BanditDecoder, BanditReranker, logged
@@ -86,6 +87,22 @@ def test_a_refit_agrees_with_the_stream_however_many_passes_it_makes(digits):
         refit = BanditClassifier(max_iter=max_iter, random_state=0).fit(X, log)
         assert np.mean(refit.predict(X_test) == stream.predict(X_test)) > 0.95
         assert np.abs(refit.coef_).mean() == pytest.approx(np.abs(stream.coef_).mean(), rel=0.15)
+
+
+@pytest.mark.parametrize(("memory_size", "least"), [(0, 0.85), (0.05, 0.8), (0.2, 0.79)])
+def test_a_noisy_log_that_overflows_the_memory_is_not_fitted_to_its_end(memory_size, least):
+    X, y = load_digits(return_X_y=True)
+    scores = []
+    for seed in range(6):
+        random = np.random.default_rng(seed)
+        rows = random.integers(1200, size=6000)
+        shown = np.where(random.random(6000) < 0.3, y[rows], random.integers(10, size=6000))
+        loss = (shown != y[rows]) ^ (random.random(6000) < 0.15)
+        log = logged(shown, loss=loss, prob=0.07 + 0.3 * (shown == y[rows]))
+        model = BanditClassifier(memory_size=memory_size, random_state=seed).fit(X[rows], log)
+        scores.append(model.score(X[1200:], y[1200:]))
+    assert np.mean(scores) > least
+    assert (clone(model).set_params(max_iter=1).fit(X[rows], log).coef_ == model.coef_).all()
 
 
 def test_settings_that_would_do_nothing_are_warned_of():

@@ -159,8 +159,10 @@ cdef class Default(Rule):
         if self.dual is not None and self.tuning.shortens_average:
             self.dual.haste = self.haste()
         if self.rounds >= self.n_logged:  # a later pass over a log brings nothing new
+            if self.share_kept() < 1:  # it would fit the log's end at the expense of the rest
+                return UNANSWERED
             self.replay_next()
-            return STAY if self.memory.count() else UNANSWERED
+            return STAY
 
         cdef Knowledge* known = self.known
         cdef Rating rating
@@ -507,20 +509,23 @@ cdef class Default(Rule):
         """Work on each rating thins out once they are plentiful."""
         return min(1.0, 10 * self.tuning.window / max(1.0, self.known.count))
 
+    cdef inline double share_kept(self) noexcept nogil:
+        return self.memory.count() / self.known.count if self.known.count else 1
+
     cdef inline double haste(self) noexcept nogil:
-        """Replays take out much of the noise that the average is there for, and leave its lag.
+        """Replays take much of the noise out of the kept ratings, and leave the average its lag.
 
         A start has less far to go, and so lags less. A ranker's ratings stay noisy all the same.
         """
-        cdef double replays = self.tuning.replays * self.share_of_effort() * self.has_labels
-        return replays / 2 if self.known.is_warm else replays
+        cdef double replays = self.tuning.replays * self.share_of_effort() * self.share_kept()
+        return self.has_labels * (replays / 2 if self.known.is_warm else replays)
 
     cdef int rehearse(self) except -1 nogil:
         cdef Knowledge* known = self.known
         known.repair = max(0.0, known.repair - 1)
         if self.tuning.rebuilds and known.count > REBUILD_GROWTH * known.rebuilt:
             known.rebuilt = known.count
-            if self.memory.count() == known.count and not self.is_mixed[0]:
+            if self.share_kept() == 1 and not self.is_mixed[0]:
                 self.rebuild()
         known.due = min(known.due, 1.0) + self.tuning.replays * self.share_of_effort()
         while known.due >= 1:
