@@ -36,6 +36,8 @@ cdef double LEAST_STEP = 1e-3
 cdef double SURE = 0.01
 # With rarer rebuilds, features far from 0 can derail a classifier before they are centred.
 cdef double REBUILD_GROWTH = 1.3
+# After so many ratings the statistics have settled, and a rebuild would only stall its call.
+cdef double SETTLED = 30000
 # Without replays, full steps derail about one new tagger in four, which then loses trust for good.
 cdef double ERRATIC_DAMPING = 4
 # Above this mean loss a tagger's posteriors are little more than its belief. Own scores would then
@@ -525,7 +527,7 @@ cdef class Default(Rule):
         known.repair = max(0.0, known.repair - 1)
         if self.tuning.rebuilds and known.count > REBUILD_GROWTH * known.rebuilt:
             known.rebuilt = known.count
-            if self.share_kept() == 1 and not self.is_mixed[0]:
+            if self.memory.count() == known.count < SETTLED and not self.is_mixed[0]:
                 self.rebuild()
         known.due = min(known.due, 1.0) + self.tuning.replays * self.share_of_effort()
         while known.due >= 1:
