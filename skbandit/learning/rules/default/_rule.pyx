@@ -558,14 +558,19 @@ cdef class Default(Rule):
 
         The other shares have grown to balance them, so it goes by degrees, with replays between.
         """
-        cdef Rating rating
-        cdef Py_ssize_t sweep, k
-        for sweep in range(N_SWEEPS if n_latest and self.memory.count() else 0):
-            rating = self.memory.first()
-            for k in range(self.memory.count()):
-                if k:
-                    rating = self.memory.after(&rating)
-                if rating.header.number <= self.known.count - n_latest or rating.header.kind > MARKED:
+        cdef Py_ssize_t sweep, k, n_left = self.memory.count()
+        if not (n_latest and n_left):
+            return 0
+        cdef Rating rating, oldest = self.memory.first()
+        while oldest.header.number <= self.known.count - n_latest:
+            n_left -= 1
+            if not n_left:
+                return 0
+            oldest = self.memory.after(&oldest)
+        for sweep in range(N_SWEEPS):
+            for k in range(n_left):
+                rating = self.memory.after(&rating) if k else oldest
+                if rating.header.kind > MARKED:
                     continue
                 rating.header.is_trusted = self.known.trust.is_trusted != 0
                 self.replay(&rating, 1 - sweep / (N_SWEEPS - 1.0))
