@@ -274,7 +274,10 @@ cdef class Guesses(LossModel):
         for k in range(self.n_guesses):
             prior = self.losses.prior[k]
             share = self.losses.posterior[k] - prior
-            share *= fabs(share) > LEAST_SHARE
+            if fabs(share) <= LEAST_SHARE:
+                if not self.is_stray.shape[0]:
+                    continue
+                share = 0  # its strays still count
             for j in range(structure.parts(Output(self.guesses.data + k * n, n))):
                 part = structure.selected.data[j]
                 is_stray = part < self.is_stray.shape[0] and self.is_stray[part]
