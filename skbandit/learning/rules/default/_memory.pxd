@@ -55,6 +55,6 @@ cdef class Memory:
     ) except -1 nogil
     cdef int make_room(self, Py_ssize_t size) except -1
     cdef Py_ssize_t count(self) noexcept nogil
-    cdef Rating first(self) noexcept nogil
+    cdef Py_ssize_t since(self, int64_t number, Rating* oldest) noexcept nogil
     cdef Rating after(self, const Rating* rating) noexcept nogil
     cdef Rating next(self) noexcept nogil

@@ -130,8 +130,15 @@ cdef class Memory:
     cdef Py_ssize_t count(self) noexcept nogil:
         return self.words[COUNT]
 
-    cdef Rating first(self) noexcept nogil:
-        return _laid_out(<Header*>(self.words + FIRST))
+    cdef Py_ssize_t since(self, int64_t number, Rating* oldest) noexcept nogil:
+        """How many kept ratings came after the one of this number; if any did, find the oldest."""
+        cdef Py_ssize_t k, at = FIRST
+        for k in range(self.count()):
+            oldest[0] = _laid_out(<Header*>(self.words + at))
+            if oldest.header.number > number:
+                return self.count() - k
+            at += oldest.size
+        return 0
 
     cdef Rating after(self, const Rating* rating) noexcept nogil:
         return _laid_out(<Header*>(<int64_t*>rating.header + rating.size))

@@ -558,17 +558,12 @@ cdef class Default(Rule):
 
         The other shares have grown to balance them, so it goes by degrees, with replays between.
         """
-        cdef Py_ssize_t sweep, k, n_left = self.memory.count()
-        if not (n_latest and n_left):
+        if not n_latest:
             return 0
-        cdef Rating rating, oldest = self.memory.first()
-        while oldest.header.number <= self.known.count - n_latest:
-            n_left -= 1
-            if not n_left:
-                return 0
-            oldest = self.memory.after(&oldest)
+        cdef Rating rating, oldest
+        cdef Py_ssize_t sweep, k, n = self.memory.since(<int64_t>self.known.count - n_latest, &oldest)
         for sweep in range(N_SWEEPS):
-            for k in range(n_left):
+            for k in range(n):
                 rating = self.memory.after(&rating) if k else oldest
                 if rating.header.kind > MARKED:
                     continue
