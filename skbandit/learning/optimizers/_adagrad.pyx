@@ -74,9 +74,9 @@ cdef class AdaGrad(Optimizer):
     cdef double reach(self, Structure structure) noexcept nogil:
         return 1
 
-    cdef void decay(self, double rate) noexcept nogil:
+    cdef void apply_decay(self, double rate) noexcept nogil:
         self.clock.scale *= 1 - self.forgetting
-        Optimizer.decay(self, rate)
+        Optimizer.apply_decay(self, rate)
         # Old squares fade because new ones count for more: in proportion to √steps, so that the
         # wild gradients of a cold start do not slow all later steps.
         self.totals.growth *= (1 + 0.5 / (self.clock.steps + 100)) / (1 - self.forgetting)

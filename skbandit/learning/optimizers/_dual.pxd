@@ -2,16 +2,14 @@ from libc.stdint cimport int32_t
 
 from skbandit._native.buffers cimport Doubles, Ints
 from skbandit._native.kernels cimport Rows
-from skbandit.learning.optimizers._moments cimport Census, Moments
+from skbandit.learning.optimizers._standardiser cimport Census, Moments
 from skbandit.learning.optimizers._sgd cimport Optimizer
 from skbandit.structures._base cimport Structure
 
 
-cdef struct Ledger:
-    double n_frequent
-    Census census
+cdef struct Decay:
     # The logarithm of what decay has left of the first weights.
-    double log_decay
+    double log_factor
     # ``base`` holds the start this many times.
     double start_scale
 
@@ -21,7 +19,8 @@ cdef class DualAscent(Optimizer):
     # What the rule adds at present to the average's power.
     cdef double extra_power
     cdef Moments* features
-    cdef Ledger* ledger
+    cdef Census* census
+    cdef Decay* decay
     cdef int32_t* frequent
     cdef double* start
 
@@ -37,6 +36,10 @@ cdef class DualAscent(Optimizer):
     cdef void rescale_start(self, double factor) noexcept nogil
     cdef void add_to(self, Py_ssize_t part, double amount) noexcept nogil
     cdef void return_to_start(self, Py_ssize_t n_fixed) noexcept nogil
+
+    cdef inline double n_entries(self) noexcept nogil:
+        """The non-zero values observed so far."""
+        return self.census.entries
 
     cdef void tally(self, Structure structure, Rows rows, Moments* seen) noexcept nogil
     cdef void absorb(self, Structure structure, Py_ssize_t row, Moments* seen) noexcept nogil

@@ -1,8 +1,8 @@
 """Dual coordinate ascent under a Gaussian prior on standardised features.
 
 At the posterior's mode, the weights are the start plus the prior's covariance times the sum of
-the ratings' gradients. So each rating owns a *share*, a coefficient for each of its parts, and a
-step moves that share toward the gradient as it is now.
+the ratings' gradients. So each rating owns *dual coefficients*, one for each of its parts, and a
+step moves them toward the gradient as it is now.
 """
 
 cimport cython
@@ -12,7 +12,7 @@ from libc.string cimport memcpy, memset
 
 from skbandit._native.buffers cimport doubles, ints
 from skbandit._native.kernels cimport prefetch, vector
-from skbandit.learning.optimizers._moments cimport (
+from skbandit.learning.optimizers._standardiser cimport (
     centre_of, count_variance, is_clock, is_rounding_error, precision_of, update_typical,
 )
 
@@ -25,7 +25,7 @@ cdef double LEAP = 4
 
 cdef enum:
     N_MOMENTS = sizeof(Moments) // sizeof(double)
-    LEDGER_SIZE = sizeof(Ledger) // sizeof(double)
+    N_SCALARS = (sizeof(Census) + sizeof(Decay)) // sizeof(double)
 
 
 @cython.final
@@ -48,8 +48,9 @@ cdef class DualAscent(Optimizer):
         cdef Py_ssize_t n = state.capacity
         if "dual" not in state.vectors and state.tables["weights"].any():
             state.table("start", self.stride)[:] = state.tables["weights"]
-            state.vector("dual", LEDGER_SIZE)[LEDGER_SIZE - 1] = 1
-        self.ledger = <Ledger*>doubles(state.vector("dual", LEDGER_SIZE), LEDGER_SIZE)
+            state.vector("dual", N_SCALARS)[N_SCALARS - 1] = 1
+        self.census = <Census*>doubles(state.vector("dual", N_SCALARS), N_SCALARS)
+        self.decay = <Decay*>(self.census + 1)
         self.features = <Moments*>doubles(state.table("moments", N_MOMENTS), n * N_MOMENTS)
         self.frequent = ints(state.table("frequent", 1, np.int32), n)
         self.start = NULL
@@ -57,14 +58,14 @@ cdef class DualAscent(Optimizer):
             self.start = doubles(state.tables["start"], n * self.stride)
         return 0
 
-    cdef void decay(self, double rate) noexcept nogil:
+    cdef void apply_decay(self, double rate) noexcept nogil:
         if self.forgetting or self.alpha:
             self.clock.scale *= 1 - self.forgetting
-            self.ledger.log_decay += log1p(-self.forgetting) + log1p(-self.alpha * rate)
-            Optimizer.decay(self, rate)
+            self.decay.log_factor += log1p(-self.forgetting) + log1p(-self.alpha * rate)
+            Optimizer.apply_decay(self, rate)
 
     cdef void fold_scale(self) noexcept nogil:
-        self.ledger.start_scale *= self.clock.scale
+        self.decay.start_scale *= self.clock.scale
         Optimizer.fold_scale(self)
         if self.forgetting and self.clock.summed_weight:  # which grows without end
             vector.rescale(self.lag, self.lag, 1 / self.clock.summed_weight, self.size)
@@ -79,15 +80,15 @@ cdef class DualAscent(Optimizer):
     # ---- The start
 
     cdef void rescale_start(self, double factor) noexcept nogil:
-        cdef double scale = self.ledger.start_scale, start
+        cdef double scale = self.decay.start_scale, start
         cdef Py_ssize_t k
         for k in range(self.size if self.start != NULL else 0):
             if start := scale * self.start[k]:
                 self.base[k] = (self.base[k] - start) + factor * start
-        self.ledger.start_scale *= factor
+        self.decay.start_scale *= factor
 
     cdef void return_to_start(self, Py_ssize_t n_fixed) noexcept nogil:
-        """Take all shares out of the current weights. Their average so far stays as it is."""
+        """Take all ratings out of the current weights. Their average so far stays as it is."""
         cdef Py_ssize_t k, row
         cdef double start
         cdef double* lag = self.lag
@@ -95,7 +96,7 @@ cdef class DualAscent(Optimizer):
             if row >= n_fixed and not self.features[row].largest:
                 continue
             for k in range(row * self.stride, (row + 1) * self.stride):
-                start = self.ledger.start_scale * self.start[k] if self.start != NULL else 0
+                start = self.decay.start_scale * self.start[k] if self.start != NULL else 0
                 if self.average:
                     lag[k] += self.clock.summed_scale * (start - self.base[k])
                 self.base[k] = start
@@ -109,7 +110,7 @@ cdef class DualAscent(Optimizer):
     # ---- The prior
 
     cdef inline double mean_of(self, const Moments* feature) noexcept nogil:
-        return centre_of(feature, &self.ledger.census) if self.fit_intercept else 0
+        return centre_of(feature, self.census) if self.fit_intercept else 0
 
     cdef bint observe(self, Structure structure) except -1 nogil:
         """Take the loaded item's features into their statistics; return whether weights changed."""
@@ -118,7 +119,7 @@ cdef class DualAscent(Optimizer):
         cdef Moments* seen = <Moments*>self.tallies.zeros(self.n_slots * N_MOMENTS)
         cdef Py_ssize_t slot, row, n_frequent = 0
         cdef bint has_shrunk = False
-        cdef Census census = self.ledger.census
+        cdef Census census = self.census[0]
         cdef Moments before
         cdef double variance
         self.tally(structure, rows, seen)
@@ -132,8 +133,8 @@ cdef class DualAscent(Optimizer):
             if self.mean_of(self.features + row):
                 self.frequent[n_frequent] = row
                 n_frequent += 1
-        self.ledger.n_frequent = n_frequent
-        update_typical(&self.ledger.census)
+        self.census.n_frequent = n_frequent
+        update_typical(self.census)
         return has_shrunk
 
     cdef inline void tally(self, Structure structure, Rows rows, Moments* seen) noexcept nogil:
@@ -159,13 +160,13 @@ cdef class DualAscent(Optimizer):
                 feature.count += value != 0
                 feature.total += value
                 feature.squares += value * value
-        self.ledger.census.rows += rows.n
-        self.ledger.census.entries += n_entries
+        self.census.rows += rows.n
+        self.census.entries += n_entries
 
     cdef inline void absorb(self, Structure structure, Py_ssize_t row, Moments* seen) noexcept nogil:
         """Add an item's sums to a feature's."""
         cdef Moments* feature = self.features + row
-        cdef Census* census = &self.ledger.census
+        cdef Census* census = self.census
         cdef double spread, first = feature.largest * feature.largest
         feature.slot = 0
         if structure.rows_compete and seen.count:
@@ -201,7 +202,7 @@ cdef class DualAscent(Optimizer):
             return False
         cdef double handed = (1 - factor) * centre_of(before, census) * self.fit_intercept
         for k in range(row * self.stride, (row + 1) * self.stride):
-            start = self.ledger.start_scale * self.start[k] if self.start != NULL else 0
+            start = self.decay.start_scale * self.start[k] if self.start != NULL else 0
             self.base[intercept + k] += handed * (self.base[k] - start)
             self.base[k] = start + factor * (self.base[k] - start)
             if self.average:
@@ -224,7 +225,7 @@ cdef class DualAscent(Optimizer):
         cdef Rows rows = structure.items.rows(structure.index)
         cdef Py_ssize_t r, j, slot, fixed = structure.n_shared + 1
         cdef Py_ssize_t n_entries = rows.starts[rows.n] - rows.starts[0]
-        cdef Py_ssize_t most = fixed + <Py_ssize_t>self.ledger.n_frequent + n_entries
+        cdef Py_ssize_t most = fixed + <Py_ssize_t>self.census.n_frequent + n_entries
         cdef int32_t* slots = self.slots_of_entries.reserve(n_entries) - rows.starts[0]
         cdef Moments* features = self.features + fixed
         # All memory is taken first, so that running out cannot leave a step half done.
@@ -235,7 +236,7 @@ cdef class DualAscent(Optimizer):
         for slot in range(fixed):
             self.rows_of_slots.data[slot] = slot
         self.n_slots = fixed
-        for j in range(<Py_ssize_t>self.ledger.n_frequent):
+        for j in range(<Py_ssize_t>self.census.n_frequent):
             self.open_slot(self.frequent[j])
         for r in range(rows.n):
             if direction != NULL and not vector.magnitude(direction + r * self.stride, self.stride):
@@ -283,7 +284,7 @@ cdef class DualAscent(Optimizer):
             vector.combine(intercept, by_row, stride, &one, 0, rows.n, stride)
 
         # Centring a feature moves the intercept against it.
-        cdef Census* census = &self.ledger.census
+        cdef Census* census = self.census
         cdef double each = 1 / (1 + census.entries / max(1.0, census.rows))
         cdef double squared, furthest = each * MOST_DEVIATION**2 * length * rows.n
         cdef Moments* feature

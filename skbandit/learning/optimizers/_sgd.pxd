@@ -37,7 +37,7 @@ cdef class Optimizer:
     cdef double weight_in_average(self) noexcept nogil
     cdef int move(self, Structure structure, double* coefs, double rate) except -1 nogil
     cdef double reach(self, Structure structure) noexcept nogil
-    cdef void decay(self, double rate) noexcept nogil
+    cdef void apply_decay(self, double rate) noexcept nogil
     cdef void fold_scale(self) noexcept nogil
     cdef int refuse_divergence(self) except -1 nogil
 

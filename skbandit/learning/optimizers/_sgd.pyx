@@ -54,7 +54,7 @@ def shift(state, change):
     cdef Py_ssize_t size = state.n_rows * state.tables["weights"].shape[1]
     cdef const double* by = doubles(change, size)
     vector.mix(doubles(state.tables["weights"], size), 1, by, 1 / clock.scale, size)
-    if "mixed" in state.vectors and change.any():  # the weights are no longer a sum of shares
+    if "mixed" in state.vectors and change.any():  # the weights are no longer a sum over ratings
         state.vectors["mixed"][0] = 1
     if "lag" in state.tables:
         vector.mix(doubles(state.tables["lag"], size), 1, by, clock.summed_scale / clock.scale, size)
@@ -127,7 +127,7 @@ cdef class Optimizer:
 
     cdef int step(self, Structure structure, double* coefs, double weight) except -1 nogil:
         """Move along ``weight`` times the coefficients, which may be NULL and are not kept."""
-        cdef double rate = self.rate(), size, share
+        cdef double rate = self.rate(), size, importance
         if coefs != NULL:
             size = rate * weight * vector.magnitude(coefs, structure.n_parts)
             if not size * self.reach(structure) < LARGEST_STEP:
@@ -135,15 +135,15 @@ cdef class Optimizer:
             if size == 0:
                 coefs = NULL
         self.clock.steps += 1
-        self.decay(rate)
+        self.apply_decay(rate)
         if coefs != NULL:
             if weight != 1:
                 vector.rescale(coefs, coefs, weight, structure.n_parts)
             self.move(structure, coefs, rate / self.clock.scale)
         if self.average:
-            share = self.weight_in_average()
-            self.clock.summed_scale += share * self.clock.scale
-            self.clock.summed_weight += share
+            importance = self.weight_in_average()
+            self.clock.summed_scale += importance * self.clock.scale
+            self.clock.summed_weight += importance
         return 0
 
     cdef double weight_in_average(self) noexcept nogil:
@@ -153,7 +153,7 @@ cdef class Optimizer:
         """By how much the features may magnify a step."""
         return max(1.0, structure.items.largest)
 
-    cdef void decay(self, double rate) noexcept nogil:
+    cdef void apply_decay(self, double rate) noexcept nogil:
         self.clock.scale *= 1 - rate * self.alpha
         if self.clock.scale < SMALLEST_SCALE:
             self.fold_scale()
@@ -202,10 +202,10 @@ cdef class Momentum(Optimizer):
         self.life = octets(state.table("life", 1, np.uint8), len(velocity))
         return 0
 
-    cdef void decay(self, double rate) noexcept nogil:
+    cdef void apply_decay(self, double rate) noexcept nogil:
         cdef Clock* clock = self.clock
         clock.drift *= 1 - rate * self.alpha
-        Optimizer.decay(self, rate)
+        Optimizer.apply_decay(self, rate)
         clock.velocity_scale *= min(1 - 1 / (clock.steps / 2 + 2), self.momentum)
         if clock.velocity_scale < SMALLEST_SCALE:
             self.fold_velocity()

@@ -96,7 +96,7 @@ cdef class AnswerModel:
         cdef bint is_thorough = uniform(random) < self.effort()
         if self.dual is not None:
             if not header.revised:
-                header.born = header.revised = self.dual.ledger.log_decay
+                header.born = header.revised = self.dual.decay.log_factor
             if (is_thorough or not self.confirms(structure, rating)) and self.dual.observe(structure):
                 self.load(structure, rating, 0)
             if header.kind == RATED and self.is_erratic():
@@ -128,7 +128,7 @@ cdef class AnswerModel:
             self.add_own_scores(structure, rating)
             return self.step(structure, rating)
         cdef double* direction = self.direction.reserve(structure.n_parts)
-        cdef double left = exp(self.dual.ledger.log_decay - rating.header.revised)
+        cdef double left = exp(self.dual.decay.log_factor - rating.header.revised)
         cdef Py_ssize_t k
         for k in range(structure.n_parts):
             direction[k], rating.dual_coef[k] = -left * rating.dual_coef[k], 0
@@ -177,7 +177,7 @@ cdef class AnswerModel:
         cdef const double* gradient = self.gradient.data
         cdef double* direction = self.direction.reserve(n)
         cdef float* coef = rating.dual_coef
-        cdef double now = self.dual.ledger.log_decay, left = exp(now - header.revised), largest = 0
+        cdef double now = self.dual.decay.log_factor, left = exp(now - header.revised), largest = 0
         cdef double weight = header.weight * rating.credence / (1 + self.learner.is_warm)
         weight *= exp(now - header.born + self.fields.variance.now)
         for k in range(n):
@@ -212,7 +212,7 @@ cdef class AnswerModel:
         fields.rebuilt = fields.count
         if self.is_mixed[0] or self.memory.count() < self.learner.n_ratings:
             return 0
-        if self.dual.ledger.census.entries * workspace.stride > self.tuning.most_work:
+        if self.dual.n_entries() * workspace.stride > self.tuning.most_work:
             return 0
         cdef Rating rating
         cdef double* direction
@@ -224,7 +224,7 @@ cdef class AnswerModel:
             rating = self.memory.next()
             recalled.load_into(workspace, &rating)
             direction = self.direction.reserve(rating.header.n_parts)
-            left = exp(self.dual.ledger.log_decay - rating.header.revised)
+            left = exp(self.dual.decay.log_factor - rating.header.revised)
             for k in range(rating.header.n_parts):
                 direction[k] = left * rating.dual_coef[k]
             self.dual.ascend(workspace, direction, 0, 0)

@@ -12,7 +12,7 @@ from libc.string cimport memcpy, memset
 
 from skbandit._native.buffers cimport doubles
 from skbandit._native.kernels cimport Rows, vector
-from skbandit.learning.optimizers._moments cimport is_clock
+from skbandit.learning.optimizers._standardiser cimport is_clock
 from skbandit.learning.rules.default._fields cimport N_SPANS, Learner
 from skbandit.learning.rules.default._numbers cimport clip, follow
 

@@ -15,7 +15,7 @@ cdef struct Moments:
 
 
 cdef struct Census:
-    double rows, entries
+    double n_frequent, rows, entries
     # The geometric mean of the variances, and the sums behind it.
     double typical, n_logs, summed_logs
 
