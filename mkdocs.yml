@@ -72,8 +72,7 @@ nav:
       - benchmarks/index.md
       - benchmarks/scoreboard.md
       - benchmarks/nonlinear.md
-      - benchmarks/efficiency.md
-      - benchmarks/priors.md
+      - benchmarks/learning.md
       - benchmarks/paper.md
       - benchmarks/real-feedback.md
       - benchmarks/shipping.md

@@ -25,16 +25,12 @@ class Judge:
     def __call__(self, key: int, output: Any) -> Any:
         loss = self._loss(self._answers[key], output)
         self.n_calls += 1
-        self.summed_loss += loss if isinstance(loss, float) else sum(loss) / len(loss)
+        self.summed_loss += loss
         return loss
 
 
 def zero_one(answer: Any, output: Any) -> float:
     return float(answer != output)
-
-
-def per_token(answer: list[str], output: list[str]) -> list[float]:
-    return list(map(zero_one, answer, output))
 
 
 def hamming(answer: list[str], output: list[str]) -> float:

@@ -149,6 +149,8 @@ def cells(name: str) -> Iterator[Cell]:
         yield Cell(name, "banditron", "Banditron", grid)
     for objective in ALGORITHMS:
         printed = {"objective": objective, "optimizer": "sgd", "fit_intercept": False}
+        if objective == "pairwise":
+            printed["pair_sampling"] = "opposite"
         if objective == "cross_entropy":
             printed["clip"] = None
         settings = bandit | printed | task.metaparameters[objective]

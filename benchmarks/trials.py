@@ -60,9 +60,6 @@ def _load(loader: str) -> Splits:
 
 NOUN_PHRASES = Problem("noun_phrases", BanditCRF, "chunk_f1")
 ALL_CHUNKS = Problem("all_chunks", BanditCRF, "chunk_f1")
-RARE_CHUNKS = Problem("rare_chunks", BanditCRF, "chunk_f1")
-PARTS_OF_SPEECH = Problem("parts_of_speech", BanditCRF, "hamming")
-MANY_LABELS = Problem("many_labels", BanditCRF, "hamming")
 OCR = Problem("ocr", BanditCRF, "hamming")
 R8 = Problem("r8", BanditClassifier, "zero_one")
 AG_NEWS = Problem("ag_news", BanditClassifier, "zero_one")

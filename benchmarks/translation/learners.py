@@ -12,7 +12,7 @@ SETTINGS: dict[str, dict[str, dict[str, Any]]] = {
     "nbest": {
         "full": {},
         "expected_loss": {"learning_rate": 1e-4},
-        "pairwise": {"learning_rate": 3e-4},
+        "pairwise": {"learning_rate": 3e-4, "pair_sampling": "opposite"},
         "cross_entropy": {
             "learning_rate": 1e-5,
             "schedule": "invsqrt",
@@ -25,7 +25,7 @@ SETTINGS: dict[str, dict[str, dict[str, Any]]] = {
     "lattices": {
         "full": {"C": 0.03},
         "expected_loss": {"learning_rate": 9e-4},
-        "pairwise": {"learning_rate": 1e-3},
+        "pairwise": {"learning_rate": 1e-3, "pair_sampling": "opposite"},
         "cross_entropy": {"learning_rate": 3e-5, "alpha": 1e-6, "clip": 5e-3},
         "default": {},
     },
@@ -49,6 +49,7 @@ def adapt(setting: Setting, learner: str, parameters: dict[str, Any], seed: int)
     if learner == "full":
         model = StructuredMIRA(max_iter=MAX_PASSES, **parameters)
     else:
-        objective = "auto" if learner == "default" else learner
-        model = setting.bandit(objective=objective, max_iter=MAX_PASSES, **parameters)
+        if learner != "default":
+            parameters |= {"objective": learner, "optimizer": "sgd"}
+        model = setting.bandit(max_iter=MAX_PASSES, **parameters)
     return model.fit(X, y, X_dev=X_dev, y_dev=y_dev)
