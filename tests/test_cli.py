@@ -1,9 +1,6 @@
 import csv
 import json
 import random
-import re
-import subprocess
-import sys
 from pathlib import Path
 
 import numpy as np
@@ -61,15 +58,6 @@ def run(capsys):
 
 def table(printed):
     return [line.split("\t") for line in printed.splitlines()]
-
-
-def test_the_demo_shows_both_errors_fall():
-    command = [sys.executable, "-m", "skbandit", "demo"]
-    root = Path(skbandit.__file__).parent.parent
-    printed = subprocess.run(command, capture_output=True, text=True, check=True, cwd=root).stdout
-    for part in printed.split("Dates of eight digits"):
-        errors = [float(error) for error in re.findall(r"([\d.]+)%", part)]
-        assert errors[0] > 60 and errors[-1] < 12
 
 
 @pytest.mark.parametrize("learner", ["bandit", "likelihood", "svm", "perceptron", "mira"])

@@ -14,7 +14,7 @@ from skbandit import __version__
 __all__ = ["main"]
 
 _COMMANDS = {
-    "demo": "Learn to read handwriting from one score per attempt, in seconds and offline.",
+    "demo": "Run a simulated ticket router for a few seconds, and write its report as a page.",
     "train": "Learn from simulated feedback, from the right answers, or from a log.",
     "predict": "Print a model's best output for each item of a file.",
     "sample": "Draw an output to show for each item, in a table with a column for its rating.",

@@ -1,16 +1,31 @@
-"""``skbandit demo``"""
+"""``skbandit demo``: a ticket router that serves, learns from simulated stars, and reports."""
 
 import argparse
+import itertools
+import tempfile
+from pathlib import Path
 from typing import Any
 
 import numpy as np
-from sklearn.datasets import load_digits
-from sklearn.model_selection import train_test_split
 
-from skbandit import BanditClassifier, BanditCRF, as_keys, corpus_loss
-from skbandit.datasets import make_digit_dates
+from skbandit import BanditClassifier, tabular_pipeline
+from skbandit.feedback import SimulatedRater
 
-_MARKS = (0, 30, 100, 300, 1_000, 3_000)
+_PROBLEMS = {
+    "accounts": ["cannot log in", "reset my password", "change my email", "close the account"],
+    "billing": ["charged twice", "wrong invoice", "refund is late", "card was declined"],
+    "delivery": ["parcel never came", "box arrived damaged", "track my order", "wrong address"],
+    "sales": ["need a quote", "more seats", "renew the contract", "volume discount"],
+    "support": ["app crashes", "sync is slow", "export fails", "blank page"],
+}
+_OPENINGS = ["", "Help: ", "Urgent: ", "Hello, ", "Again: "]
+# Customers who spend less have no sales contact, so the text alone does not tell the team.
+_LEAST_SPEND_FOR_SALES = 300
+_RATERS = ["rater 1", "rater 2", "rater 3"]
+_N_UNSEEN, _BATCH_SIZE = 500, 50
+# Above the default, so that a short run has enough ratings to draw the first model's line.
+_HOLDOUT = 0.25
+_MARKS = (50, 100, 200, 400, 800, 1600)
 _BAR_WIDTH = 40
 
 
@@ -19,51 +34,69 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    _read_digits(args.seed)
-    print()
-    _read_dates(args.seed)
+    from skbandit.serving import Service
+
+    rng = np.random.default_rng(args.seed)
+    past_tickets, _ = _make_tickets(_N_UNSEEN, rng)
+    print("A service routes support tickets to five teams. It never sees the right team, only")
+    print("one to five stars for its choice. The tickets and the ratings are simulated.\n")
+    print(f"{'subject':<30}{'plan':<12}spend")
+    for ticket in past_tickets[:3]:
+        print(f"{ticket['subject']:<30}{ticket['plan']:<12}{ticket['spend'] or ''}")
+
+    model = BanditClassifier(classes=list(_PROBLEMS), random_state=args.seed)
+    router = tabular_pipeline(model, past_tickets)
+    settings = {"reward_range": (1, 5), "wait": 0, "holdout": _HOLDOUT, "random_state": args.seed}
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        Service(Path(folder, "demo.db"), router, **settings) as service,
+    ):
+        _serve_and_learn(service, rng)
+        report = service.report()
+    print(f"\n{report}\n")
+    page = _write_new_page(report.to_html("Demo: simulated tickets and ratings"))
+    print(f"Open the report in a browser: {page}")
 
 
-def _read_digits(seed: int) -> None:
-    print("Handwritten digits. The learner guesses one and hears only 'right' or 'wrong'.\n")
-    images, digits = load_digits(return_X_y=True)
-    X, X_test, y, y_test = train_test_split(images, digits, random_state=seed)
-
-    def judge(image_id: int, guess: int) -> float:
-        return float(guess != y[image_id])
-
-    model = BanditClassifier(feedback_fn=judge, classes=range(10), random_state=seed)
-    image_ids = np.random.default_rng(seed).integers(len(X), size=_MARKS[-1])
-    _learn(model, X[image_ids], as_keys(image_ids), X_test, y_test)
-
-
-def _read_dates(seed: int) -> None:
-    print("Dates of eight digits. It reads a whole date and hears only how many digits are wrong,")
-    print("not which. It starts from nothing again.\n")
-    X, y = make_digit_dates(_MARKS[-1], random_state=seed)
-    X_test, y_test = make_digit_dates(500, subset="test", random_state=seed + 1)
-
-    def judge(date_id: int, guess: list[str]) -> float:
-        return sum(a != b for a, b in zip(guess, y[date_id], strict=True)) / len(guess)
-
-    model = BanditCRF(
-        feedback_fn=judge, loss_model="hamming", classes=list("0123456789"), random_state=seed
-    )
-    _learn(model, X, as_keys(range(len(X))), X_test, y_test)
-    print("\n    written        read")
-    for written, read in zip(y_test[:5], model.predict(X_test[:5]), strict=True):
-        print(f" {_as_date(written)}  {_as_date(read)}{'' if written == read else '  wrong'}")
+def _make_tickets(n: int, rng: np.random.Generator) -> tuple[list[dict[str, Any]], list[str]]:
+    """Rows of a raw table, with text, a category and a number with gaps, and their right teams."""
+    tickets, teams = [], []
+    for team in rng.choice(list(_PROBLEMS), n).tolist():
+        spend = round(rng.uniform(1, 1000), 2)
+        tickets.append(
+            {
+                "subject": str(rng.choice(_OPENINGS) + rng.choice(_PROBLEMS[team])),
+                "plan": str(rng.choice(["free", "pro", "business"])),
+                "spend": spend if rng.random() > 0.05 else None,
+            }
+        )
+        teams.append("support" if team == "sales" and spend < _LEAST_SPEND_FOR_SALES else team)
+    return tickets, teams
 
 
-def _learn(model: Any, X: Any, keys: Any, X_test: Any, y_test: Any) -> None:
-    print(f"{'attempts':>11}  wrong digits in unseen images")
-    model.set_params(max_rounds=0).fit(X[:1])
-    for mark in _MARKS:
-        if mark:
-            model.partial_fit(X[model.n_rounds_ : mark], keys[model.n_rounds_ : mark])
-        error = corpus_loss("hamming", y_test, model.predict(X_test))
-        print(f"{mark:>11,}  {error:>5.1%}  {'#' * round(error * _BAR_WIDTH)}", flush=True)
+def _serve_and_learn(service: Any, rng: np.random.Generator) -> None:
+    unseen, unseen_teams = _make_tickets(_N_UNSEEN, rng)
+    crowd = SimulatedRater(n_raters=len(_RATERS), noise=0.25, stars=5, random_state=rng)
+    print("\ntickets served  unseen tickets that would go to the wrong team")
+    for served in range(_BATCH_SIZE, _MARKS[-1] + 1, _BATCH_SIZE):
+        ids = range(served - _BATCH_SIZE, served)
+        tickets, teams = _make_tickets(_BATCH_SIZE, rng)
+        chosen = [decision.output for decision in service.decide_many(ids, tickets)]
+        for ticket_id, loss, rater in zip(ids, *crowd.rate(teams, chosen), strict=True):
+            service.rate(ticket_id, reward=5 - 4 * loss, rater=_RATERS[rater])
+        service.learn()
+        if served in _MARKS:
+            error = 1 - service.load().score(unseen, unseen_teams)
+            print(f"{served:>14,}  {error:>5.1%}  {'#' * round(error * _BAR_WIDTH)}", flush=True)
 
 
-def _as_date(digits: list[str]) -> str:
-    return "{}{}{}{}-{}{}-{}{}".format(*digits)
+def _write_new_page(html: str) -> Path:
+    """Write to the current folder, under the first name that no file has."""
+    path, numbers = Path("skbandit-demo.html"), itertools.count(2)
+    while True:
+        try:
+            with path.open("x", encoding="utf-8") as file:
+                file.write(html)
+            return path.absolute()
+        except FileExistsError:
+            path = Path(f"skbandit-demo-{next(numbers)}.html")
