@@ -41,7 +41,6 @@ SEARCH_LOG_SIZE = 20_000
 GRID = [
     {"learning_rate": [1e-5, 0.01, 0.3, 3, 1000]},
     {"max_iter": [0]},
-    {"alpha": [0.01]},
     {"objective": ["expected_loss"], "optimizer": ["sgd"], "learning_rate": [10]},
 ]
 

@@ -1,11 +1,9 @@
-"""What release 0.1 offered and wrote, and the script that recorded it in tests/release-0.1.
+"""What earlier releases have pickled, and the script that made the records.
 
-Run under that release only. The records are never made anew, so the cases must not change either.
+``release-0.1`` is from the release with model files of format 1, and ``pickles-format-3`` from that
+with format 3. The records are never made anew, so the cases must not change either.
 """
 
-import importlib
-import inspect
-import json
 import pickle
 from pathlib import Path
 
@@ -14,10 +12,10 @@ import saved_models
 from saved_models import behaviour, lattices, lists, rows, sentences
 
 import skbandit
-from skbandit.cli import _make_parser
+from skbandit.io.model_file import FORMAT
 
 FOLDER = Path(__file__).parent / "release-0.1"
-MODULES = ["", ".datasets", ".evaluation", ".features", ".feedback", ".io"]
+FOLDERS = [FOLDER, FOLDER.with_name("pickles-format-3")]
 WEIGHTS = ["coef_", "intercept_", "transitions_", "start_", "stop_"]
 
 #: The paper's rules, with every optimizer and on every structure.
@@ -29,49 +27,19 @@ PAPER = {
     "pairwise": ("BanditDecoder", lattices, {"objective": "pairwise"}),
 }
 CASES = saved_models.CASES | PAPER
+#: Settings of version 0.1 that are now written otherwise, or refused.
+RENAMED = {
+    "pull": ("BanditClassifier", rows, {"pull": 0.6, "learning_rate": 3, "max_importance": 5}),
+    "default-sgd": ("BanditCRF", sentences, {"momentum": 0.5, "alpha": 0.1, "learning_rate": 0.01}),
+    "printed": ("BanditClassifier", rows, {"objective": "pairwise", "learning_rate": 0.1}),
+    "ignored": (
+        "BanditReranker",
+        lists,
+        {"objective": "expected_loss", "clip": 0.1, "memory_size": 1, "doubly_robust": True},
+    ),
+}
 #: Those that go on to the same weights in every release. The default rule is free to improve.
 EXACT = [*PAPER, "classifier-momentum", "banditron", "likelihood", "svm", "perceptron", "mira"]
-
-
-def public_callables():
-    """Functions, classes and their methods, by their dotted names."""
-    for part in MODULES:
-        module = importlib.import_module(f"skbandit{part}")
-        for name in module.__all__:
-            found = getattr(module, name)
-            yield f"{module.__name__}.{name}", found
-            for attribute in dir(found) if inspect.isclass(found) else ():
-                method = getattr(found, attribute, None)
-                is_ours = str(getattr(method, "__module__", "")).startswith("skbandit")
-                if is_ours and inspect.isroutine(method) and not attribute.startswith("_"):
-                    yield f"{module.__name__}.{name}.{attribute}", method
-
-
-def arguments_of(function):
-    """In order. ``*`` marks one that needs its keyword, and ``?`` one that may be left out."""
-    try:
-        parameters = inspect.signature(function).parameters.values()
-    except ValueError:  # an exception class
-        return []
-    return [
-        "*" * (p.kind is p.KEYWORD_ONLY) + p.name + "?" * (p.default is not p.empty)
-        for p in parameters
-        if p.name != "self" and p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)
-    ]
-
-
-def flags():
-    """For each command, its flags and the values that they offer."""
-    (commands,) = (action.choices for action in _make_parser()._actions if action.choices)
-    return {
-        command: [
-            f"{flag}{value}"
-            for action in parser._actions
-            for flag in action.option_strings or [action.dest]
-            for value in ["", *(f"={choice}" for choice in action.choices or ())]
-        ]
-        for command, parser in commands.items()
-    }
 
 
 def fitted_attributes(model):
@@ -102,13 +70,8 @@ def other_objects():
 
 
 def fit(name):
-    estimator, data, settings = CASES[name]
+    estimator, data, settings = (CASES | RENAMED)[name]
     return getattr(skbandit, estimator)(random_state=0, **settings).fit(*data())
-
-
-def write_table(name, table):
-    lines = (" ".join([key, *words]) + "\n" for key, words in table.items())
-    (FOLDER / name).write_text("".join(lines), encoding="utf-8")
 
 
 def read_table(name):
@@ -117,18 +80,13 @@ def read_table(name):
 
 
 if __name__ == "__main__":
-    FOLDER.mkdir()
-    write_table("names.txt", {name: arguments_of(found) for name, found in public_callables()})
-    write_table("flags.txt", flags())
-    write_table("attributes.txt", {name: fitted_attributes(fit(name)) for name in CASES})
-    (FOLDER / "others.pickle").write_bytes(pickle.dumps(other_objects()))
-    resumed = {}
-    for name, (_, data, _) in CASES.items():
-        model = fit(name)
-        if name == "boosting":  # scikit-learn's own trees are pickled for one version only
-            model = skbandit.load(saved_models.FOLDER / "format-1/boosting.skb")
-        (FOLDER / f"{name}.pickle").write_bytes(pickle.dumps((model, behaviour(model, data()[0]))))
-        if name in EXACT:
-            model.save(FOLDER / f"{name}.skb")
-            resumed[name] = weights_after_more_learning(model, name).tolist()
-    (FOLDER / "resumed.json").write_text(json.dumps(resumed), encoding="utf-8")
+    folder = FOLDER.with_name(f"pickles-format-{FORMAT}")
+    folder.mkdir()
+    (folder / "others.pickle").write_bytes(pickle.dumps(other_objects()))
+    for name, (_, data, _) in (CASES | RENAMED).items():
+        if name != "boosting":  # scikit-learn's own trees are pickled for one version only
+            model = fit(name)
+            pickled = pickle.dumps((model, behaviour(model, data()[0])))
+            (folder / f"{name}.pickle").write_bytes(pickled)
+        if name in RENAMED:
+            model.save(folder / f"{name}.skb")

@@ -65,7 +65,11 @@ PAPER = {"objective": "cross_entropy", "momentum": 0.9, "alpha": 1e-3, "temperat
 #: For each file: the estimator, its data and its settings.
 CASES = {
     "classifier": ("BanditClassifier", rows, {}),
-    "classifier-momentum": ("BanditClassifier", rows, PAPER | {"learning_rate": 0.1}),
+    "classifier-momentum": (
+        "BanditClassifier",
+        rows,
+        PAPER | {"optimizer": "sgd", "learning_rate": 0.1},
+    ),
     "crf": ("BanditCRF", sentences, {"feedback_fn": "chunk_f1", "constraints": "bio"}),
     "crf-second-order": ("BanditCRF", sentences, {"order": 2, "pair_features": True}),
     "crf-hashed": ("BanditCRF", sentences, {"n_features": 64, "forgetting": 0.001}),

@@ -215,9 +215,8 @@ def test_a_refused_fit_leaves_the_fitted_model(name):
         ({"preference_fn": max, "objective": "cross_entropy"}, "needs losses"),
         ({"learning_rate": 0}, "learning_rate must be"),
         ({"learning_rate": np.nan}, "learning_rate must be"),
-        ({"learning_rate": 1.0, "alpha": 1.0}, "must be below 1"),
+        ({"objective": "pairwise", "learning_rate": 1.0, "alpha": 1.0}, "must be below 1"),
         ({"momentum": 1.0}, r"momentum must be a number in \[0, 1\)"),
-        ({"momentum": 0.5, "optimizer": "adagrad"}, "momentum needs optimizer='sgd'"),
         ({"temperature": 0}, "temperature must be"),
         ({"clip": 2}, "clip must be"),
         ({"clip": np.ones(2)}, "clip must be"),
@@ -238,22 +237,6 @@ def test_bad_parameters(settings, message):
     with pytest.raises((ValueError, TypeError), match=message):
         model.fit(*sentences(4))
     assert not hasattr(model, "coef_")
-
-
-@pytest.mark.parametrize(
-    "settings",
-    [
-        {"clip": 0.1},
-        {"pair_loss": "graded"},
-        {"pair_sampling": "independent"},
-        {"epoch_size": 5},
-        {"objective": "pairwise", "loss_model": "hamming"},
-    ],
-    ids=str,
-)
-def test_a_setting_that_would_be_ignored_draws_a_warning(settings):
-    with pytest.warns(UserWarning, match=f"{list(settings)[-1]} is ignored"):
-        BanditCRF(**settings).fit(*sentences(4))
 
 
 @pytest.mark.parametrize(
@@ -282,7 +265,8 @@ def test_diverging_weights_raise_an_error_that_names_the_rate(name, settings):
     estimator, make_data, _, _ = BANDITS[name]
     X, y = make_data()
     for rate in (1e20, 1e300):
-        model = estimator(optimizer="sgd", learning_rate=rate, random_state=0, **settings)
+        model = estimator(objective="expected_loss", optimizer="sgd", random_state=0, **settings)
+        model.set_params(learning_rate=rate)
         with pytest.raises(ValueError, match="diverge at learning_rate=1e"):
             model.fit(X, y)
         assert np.isfinite(model.coef_).all()

@@ -34,7 +34,9 @@ def prior(X):
     [
         BanditClassifier(classes=TREES),
         BanditClassifier(classes=TREES, prior=prior),
-        BanditClassifier(objective="cross_entropy", momentum=0.5, learning_rate=0.05),
+        BanditClassifier(
+            objective="cross_entropy", optimizer="sgd", momentum=0.5, learning_rate=0.05
+        ),
         Banditron(),
         StructuredPerceptron(),
         StructuredLikelihood(),

@@ -43,6 +43,7 @@ TABLE = {
             order=2,
             pair_features=True,
             constraints="bio",
+            optimizer="sgd",
             learning_rate=0.05,
             clip=0.5,
             max_iter=30,

@@ -70,7 +70,8 @@ def test_the_expected_update_is_the_gradient_of_the_expected_loss():
     for (edges, words), prob, loss in zip(
         derivations, softmax(features @ weights), losses, strict=True
     ):
-        decoder = BanditDecoder(objective="expected_loss", learning_rate=1.0, init=weights)
+        decoder = BanditDecoder(objective="expected_loss", optimizer="sgd", init=weights)
+        decoder.set_params(learning_rate=1.0)
         decoder.partial_fit([graph], logged([words], loss=[loss], prob=[prob], index=[edges]))
         update += prob * (decoder.coef_ - weights)
     slopes = [
@@ -131,7 +132,7 @@ def test_pairs_differ_in_their_words():
 
 def test_a_logged_decision_keeps_its_derivation():
     def learn(output, index=None):
-        decoder = BanditDecoder(objective="expected_loss", learning_rate=3.0)
+        decoder = BanditDecoder(objective="expected_loss", optimizer="sgd", learning_rate=3.0)
         return decoder.partial_fit([AMBIGUOUS], logged([output], loss=[1], index=[index])).coef_
 
     assert_allclose(learn("a b", [1, 0]), [-2, 1, 1])

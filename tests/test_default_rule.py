@@ -358,11 +358,3 @@ def test_rows_of_weight_zero_change_nothing():
     model = BanditClassifier(max_rounds=500, random_state=0).fit(X, y)
     before = model.coef_
     np.testing.assert_array_equal(model.partial_fit(X, y, sample_weight=0 * y).coef_, before)
-
-
-@pytest.mark.parametrize("optimizer", ["adagrad", "standardized_sgd"])
-def test_other_optimizers_follow_its_gradient_without_a_memory(optimizer):
-    X, y = load_digits(return_X_y=True)
-    assert BanditClassifier(optimizer=optimizer, random_state=0).fit(X, y).score(X, y) > 0.9
-    with pytest.warns(UserWarning, match="memory_size is ignored"):
-        BanditClassifier(optimizer=optimizer, memory_size=1, max_rounds=1).fit(X, y)

@@ -143,8 +143,7 @@ def test_too_many_outputs_to_list_are_asked_for(name):
         ({}, (X[:3], Y[:2]), "3 rows, but there are 2 outputs"),
         ({}, (X[:1], ["mauve"]), "mauve"),
         ({}, (X[:1, :2],), "features"),
-        ({"objective": "expected_loss"}, (X,), "default objective and optimizer"),
-        ({"optimizer": "sgd"}, (X,), "default objective and optimizer"),
+        ({"objective": "expected_loss"}, (X,), "needs the default rule"),
     ],
 )
 def test_a_forecast_that_cannot_be_made_is_refused(parameters, arguments, message):

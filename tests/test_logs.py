@@ -177,7 +177,8 @@ def test_corrections_alone_are_supervision(make, data, loss):
 def test_a_partial_correction_or_mark_teaches_its_own_token():
     X = [[{"first": 1}, {"second": 1}]]
     for feedback in ({"correction": [["a", None]]}, {"loss": [[1, None]]}):
-        model = BanditCRF(classes=["a", "b"], optimizer="sgd", fit_intercept=False)
+        # Replays would read the unmarked token by what this rating has taught of such tokens.
+        model = BanditCRF(classes=["a", "b"], memory_size=0, fit_intercept=False)
         model.partial_fit(X, logged([["b", "b"]], prob=[0.25], **feedback))
         assert model.coef_[0, 0] > 0 > model.coef_[1, 0]
         np.testing.assert_allclose(model.coef_[:, 1], 0, atol=1e-12)
@@ -193,14 +194,12 @@ def test_unanswered_rows_change_nothing(make, data, loss):
     np.testing.assert_array_equal(model.coef_, before)
 
 
-def test_max_importance_weighs_a_rating_by_how_far_the_model_has_moved():
-    def step(prob, **settings):
-        model = BanditClassifier(classes=[0, 1], learning_rate=1e-6, memory_size=0, **settings)
-        return model.partial_fit([[1.0]], logged([0], loss=[0], prob=[prob])).intercept_[0]
+def test_a_rating_counts_the_same_however_unlikely_its_output_was():
+    def step(prob):
+        model = BanditClassifier(classes=[0, 1], random_state=0)
+        return model.partial_fit([[1.0]], logged([0], loss=[0], prob=[prob])).predict_proba([[1.0]])
 
-    assert step(1, max_importance=5) == pytest.approx(step(0.5, max_importance=5) / 2, rel=1e-3)
-    assert step(1e-30, max_importance=5) == pytest.approx(5 * step(0.5), rel=1e-3)
-    assert step(1e-30) == step(0.5) > 0
+    assert step(1e-30)[0, 0] == step(0.5)[0, 0] > 0.5
 
 
 def test_a_deterministic_systems_log_teaches():
@@ -224,10 +223,10 @@ def test_a_log_teaches_the_same_a_row_at_a_time(named):
     X, log = serving_log(40)
     X = [{f"{k}-{row // 9}": v for k, v in enumerate(x)} for row, x in enumerate(X)] if named else X
     whole, single = (BanditClassifier(classes=["a", "b"], random_state=0) for _ in range(2))
-    whole.partial_fit(X[:30], log[:30]).set_params(alpha=0.1).partial_fit(X[30:], log[30:])
+    whole.partial_fit(X[:30], log[:30]).set_params(learning_rate=0.5).partial_fit(X[30:], log[30:])
     for row in range(40):
         if row == 30:
-            single.set_params(alpha=0.1)
+            single.set_params(learning_rate=0.5)
         single.partial_fit(X[row : row + 1], log[row : row + 1])
     np.testing.assert_array_equal(single.coef_, whole.coef_)
 

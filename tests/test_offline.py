@@ -20,7 +20,7 @@ def digits():
 
 
 @pytest.mark.parametrize("from_logger", [False, True])
-@pytest.mark.parametrize("settings", [{}, {"max_importance": 10}, {"loss_model": "zero_one"}])
+@pytest.mark.parametrize("settings", [{}, {"loss_model": "zero_one"}])
 def test_a_log_alone_teaches_far_more_than_its_logger_knew(digits, settings, from_logger):
     logger, X, (shown, loss, log_prob), test = digits
     model = BanditClassifier(init=logger if from_logger else None, random_state=0, **settings)
@@ -29,7 +29,7 @@ def test_a_log_alone_teaches_far_more_than_its_logger_knew(digits, settings, fro
     assert model.score(*test) > 0.83
 
 
-@pytest.mark.parametrize("settings", [{}, {"pull": 0}])
+@pytest.mark.parametrize("settings", [{}, {"learning_rate": 2}])
 def test_positive_losses_do_not_teach_avoiding_the_log(settings):
     """Class 0 is best, class 1 is worse, and the logger as good as never shows class 2."""
     X, shown = np.ones((1000, 1)), np.arange(1000) % 5 // 4
@@ -103,13 +103,3 @@ def test_a_noisy_log_that_overflows_the_memory_is_not_fitted_to_its_end(memory_s
         scores.append(model.score(X[1200:], y[1200:]))
     assert np.mean(scores) > least
     assert (clone(model).set_params(max_iter=1).fit(X[rows], log).coef_ == model.coef_).all()
-
-
-def test_settings_that_would_do_nothing_are_warned_of():
-    X, log = np.eye(2), logged([0, 1], loss=[0, 1], prob=[0.5, 0.5])
-    with pytest.warns(UserWarning, match="pull is ignored"):
-        BanditClassifier(pull=2, objective="cross_entropy").fit(X, log)
-    with pytest.warns(UserWarning, match="doubly_robust is ignored"):
-        BanditClassifier(doubly_robust=True).fit(X, log)
-    with pytest.warns(UserWarning, match="max_importance is ignored"):
-        BanditClassifier(max_importance=2).fit(X, [0, 1])

@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy import sparse
 from scipy.special import softmax
-from toys import BANDITS, assert_same_weights, flat_weights, points
+from toys import BANDITS, MOMENTUM, assert_same_weights, flat_weights, points
 
 from skbandit import BanditClassifier, BanditCRF
 from skbandit._native import kernels
@@ -127,7 +127,7 @@ def test_standardised_steps_learn_from_pixels_that_stall_plain_ones():
     X, y = make_digit_dates(1000, random_state=0)
     standardised, plain = (
         dates_tagger(max_rounds=40_000, **settings).fit(X, y).score(X, y)
-        for settings in ({}, {"learning_rate": 0.01})
+        for settings in ({}, {"optimizer": "sgd", "learning_rate": 0.01})
     )
     assert standardised > 0.75 > plain
 
@@ -149,7 +149,7 @@ def test_forgetting_follows_a_world_that_changes():
 
 
 @pytest.mark.skipif(len(kernels.available()) < 2, reason="this processor has one set of kernels")
-@pytest.mark.parametrize("settings", [{}, {"objective": "pairwise", "momentum": 0.5}], ids=str)
+@pytest.mark.parametrize("settings", [{}, MOMENTUM | {"objective": "pairwise"}], ids=str)
 @pytest.mark.parametrize("name", [*BANDITS, "second order"])
 def test_portable_kernels_give_the_same_bits(name, settings):
     estimator, make_data, _, _ = BANDITS.get(name, BANDITS["crf"])
@@ -167,30 +167,6 @@ def test_portable_kernels_give_the_same_bits(name, settings):
     for model, sample in zip(models[1:], samples[1:], strict=True):
         assert_same_weights(models[0], model)
         assert sample == samples[0]
-
-
-@pytest.mark.parametrize("name", BANDITS)
-@pytest.mark.parametrize("objective", ["auto", "expected_loss", "pairwise", "cross_entropy"])
-def test_naming_the_default_optimizer_and_its_rate_changes_nothing(name, objective):
-    kind, data, *_ = BANDITS[name]
-    settings = {"objective": objective, "max_iter": 2, "random_state": 0}
-    default = kind(**settings).fit(*data())
-    named = kind(optimizer=default.optimizer_, learning_rate=default.learning_rate_, **settings)
-    assert_same_weights(named.fit(*data()), default)
-
-
-@pytest.mark.parametrize(
-    ("settings", "name"),
-    [
-        ({"objective": "expected_loss"}, "standardized_sgd"),
-        ({"objective": "expected_loss", "learning_rate": 0.08}, "sgd"),
-        ({"objective": "expected_loss", "forgetting": 0.01}, "adagrad"),
-        ({"objective": "cross_entropy"}, "adagrad"),
-        ({"objective": "cross_entropy", "momentum": 0.5}, "sgd"),
-    ],
-)
-def test_the_choice_of_optimizer_is_reported(settings, name):
-    assert BanditCRF(max_iter=1, **settings).fit(*BANDITS["crf"][1]()).optimizer_ == name
 
 
 @pytest.mark.parametrize("name", BANDITS)

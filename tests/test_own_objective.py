@@ -57,7 +57,7 @@ def test_algorithm_1_gives_the_built_in_weights(kind, data, settings, optimizer)
 def test_and_so_it_does_on_a_log_with_gaps(kind, data, settings):
     X, y = data()
     settings = settings | {"optimizer": "sgd", "learning_rate": 0.1, "random_state": 0}
-    shown, log_prob = kind(**settings, max_rounds=0).fit(X, y).sample(X)
+    shown, log_prob = kind(**settings, objective="expected_loss", max_rounds=0).fit(X, y).sample(X)
     losses = [None if row % 4 == 0 else row % 3 / 2 for row in range(len(y))]
     log = logged(shown, loss=losses, log_prob=log_prob)
     assert_learns_as_built_in(lambda objective: kind(objective=objective, **settings), X, log)

@@ -81,7 +81,8 @@ def test_pairwise(case, pair_loss):
         return case.probabilities(w) @ delta @ case.probabilities(-w)
 
     p, q = case.probabilities(w), case.probabilities(-w)
-    updates = live_updates(case, w, len(p) ** 2, objective="pairwise", pair_loss=pair_loss)
+    settings = {"objective": "pairwise", "pair_loss": pair_loss, "pair_sampling": "opposite"}
+    updates = live_updates(case, w, len(p) ** 2, **settings)
     expected = sum(p[i] * q[j] * update for (i, j), update in updates.items())
     assert_allclose(expected, -gradient(objective, w), atol=1e-8)
 
@@ -89,8 +90,7 @@ def test_pairwise(case, pair_loss):
 @every_structure
 def test_pairwise_with_independent_outputs(case):
     w, losses = case.random_weights(size=0.1), losses_of(case)
-    settings = {"objective": "pairwise", "pair_sampling": "independent"}
-    for (i, j), update in live_updates(case, w, len(losses) ** 2, **settings).items():
+    for (i, j), update in live_updates(case, w, len(losses) ** 2, objective="pairwise").items():
         assert_allclose(update, (losses[i] > losses[j]) * (case.phi[j] - case.phi[i]), atol=1e-12)
 
 

@@ -1,7 +1,4 @@
-"""The answer model's gradient for each kind of feedback, against a sum over all answers.
-
-With ``optimizer="sgd"`` the default rule hands the bare gradient over, so one step shows it.
-"""
+"""The answer model's gradient for each kind of feedback, against a sum over all answers."""
 
 from dataclasses import replace
 from itertools import product
@@ -10,7 +7,6 @@ import numpy as np
 import pytest
 from enumeration import CHAINS, candidates, chain, label_set, multiclass
 from numpy.testing import assert_allclose
-from scipy.special import expit
 
 from skbandit import corpus_loss, logged, logged_pairs
 from skbandit.bandit import settings
@@ -19,7 +15,6 @@ from skbandit.learning.rules.default import tuning
 from skbandit.learning.rules.default._fields import LEARNER, fields_of
 from skbandit.learning.rules.default.loss_models import Account
 
-RATE = 1e-3
 # Choices follow half the difference in score.
 CHOICE_SCALE = 0.5
 TAGS = np.array(["B-X", "I-X", "O"])
@@ -34,12 +29,25 @@ def cases(named):
     return pytest.mark.parametrize("case", named.values(), ids=named)
 
 
+@pytest.fixture(autouse=True)
+def without_replays(monkeypatch):
+    monkeypatch.setattr(tuning, "TUNING", tuning.TUNING._replace(replays=0))
+
+
 def new(case, w, **parameters):
-    return case.model(w, objective="auto", optimizer="sgd", learning_rate=RATE, **parameters)
+    """A temperature leaves the start at its scale."""
+    return case.model(w, objective="auto", temperature=1, **parameters)
 
 
 def gradient(case, w, log, **parameters):
-    return (case.weights_of(new(case, w, **parameters).partial_fit([case.x], log)) - w) / RATE
+    """From one for each part to one for each weight, by a plain step."""
+    trainer = trainer_of(new(case, w, **parameters).partial_fit([case.x], log))
+    padded, (shared, of_row) = trainer.loop.rule.last_gradient(), trainer.model.task.real_parts()
+    structure = trainer.model.task.structure()
+    rows = padded[structure.n_shared * structure.stride :].reshape(-1, structure.stride)
+    parts = np.r_[padded[shared], rows[:, of_row].ravel()]
+    plain = case.model(w, objective=lambda _: parts, optimizer="sgd", learning_rate=1)
+    return case.weights_of(plain.partial_fit([case.x], feedback_fn=lambda *_: 0)) - w
 
 
 @pytest.fixture(scope="module")
@@ -73,8 +81,6 @@ def test_right_or_wrong(case, loss):
     w = case.random_weights(size=0.5)
     k = case.probabilities(w).argmax()
     found = gradient(case, w, logged([case.outputs[k]], loss=[loss]), loss_model="zero_one")
-    if case is ALL["classes"]:  # the shown class's score is a logistic regression too
-        found -= (1 - loss - expit(case.phi[k] @ w)) * case.phi[k]
     wanted = exact(case, w, (np.arange(len(case.outputs)) != k) == loss)
     sincere = found @ wanted / (wanted @ wanted)  # the chance that the rating is no lapse
     assert 0.6 < sincere < 1

@@ -61,8 +61,8 @@ def test_a_loaded_model_is_the_same_and_learns_the_same(name, path):
     "settings",
     [
         {},
-        {"optimizer": "sgd", "average": True, "alpha": 0.01, "schedule": "invsqrt"},
-        {"objective": "pairwise", "momentum": 0.5, "order": 2},
+        {"objective": "cross_entropy", "average": True, "alpha": 0.01, "schedule": "invsqrt"},
+        {"objective": "pairwise", "optimizer": "sgd", "momentum": 0.5, "order": 2},
         {"objective": "expected_loss"},
         {"temperature": 2.0, "epoch_size": 3, "random_state": np.random.default_rng(0)},
     ],

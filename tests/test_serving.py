@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from toys import BANDITS, COLOURS, TAGS, as_lists, assert_same_weights, points, sentences
+from toys import BANDITS, COLOURS, MOMENTUM, TAGS, as_lists, assert_same_weights, points, sentences
 
 from skbandit import BanditClassifier, BanditCRF, BanditReranker, Candidates, logged, logged_pairs
 
@@ -184,7 +184,7 @@ def test_only_a_classifier_takes_masks():
 
 @pytest.mark.parametrize(
     "settings",
-    [{}, {"objective": "cross_entropy", "learning_rate": 0.02, "momentum": 0.5}],
+    [{}, MOMENTUM],
     ids=str,
 )
 def test_a_class_added_in_mid_stream_gets_explored_and_learned(settings):
@@ -225,7 +225,7 @@ def test_declared_classes_need_not_occur_but_later_ones_must_be_added():
         model.partial_fit(X, y, classes=[*COLOURS, "pink"])
 
 
-@pytest.mark.parametrize("settings", [{}, {"momentum": 0.9, "alpha": 1e-3}], ids=str)
+@pytest.mark.parametrize("settings", [{}, MOMENTUM | {"alpha": 1e-3}], ids=str)
 def test_a_call_neither_copies_nor_touches_a_large_model(settings):
     resource = pytest.importorskip("resource")
     model, row = fresh(n_features=2**21, **settings), [{"a": 1.0, "b": 2.0}]

@@ -13,7 +13,16 @@ from sklearn.base import clone, is_classifier
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import SGDClassifier
 from sklearn.model_selection import GridSearchCV, cross_val_score
-from toys import COLOURS, TAGS, assert_same_weights, flat_weights, points, sentences, wrong_tokens
+from toys import (
+    COLOURS,
+    MOMENTUM,
+    TAGS,
+    assert_same_weights,
+    flat_weights,
+    points,
+    sentences,
+    wrong_tokens,
+)
 
 import skbandit
 from skbandit import (
@@ -89,7 +98,7 @@ def test_mixing_averages_and_selects_by_the_norm_across_shards():
     assert_allclose(mix(before, [first, second], 1, 3).ravel(), [0.2, 0.5, 2, 1.2, 0])
 
 
-@pytest.mark.parametrize("settings", [{"alpha": 0.1}, {"momentum": 0.9, "alpha": 0.1}], ids=str)
+@pytest.mark.parametrize("settings", [{"forgetting": 0.1}, MOMENTUM | {"alpha": 0.1}], ids=str)
 def test_shifting_moves_the_current_weights_and_not_their_past(settings):
     model = tagger(**settings).fit(*sentences())
     current, published = iterate(trainer_of(model).model.state), trainer_of(model).model.table()

@@ -111,7 +111,9 @@ def test_sampling_in_log_space(order):
 @every_structure
 def test_the_papers_pair_comes_from_the_model_and_its_negation(case):
     w = case.random_weights(5, 0.5)
-    a, b = case.model(w, objective="pairwise", optimizer="sgd").sample_pairs([case.x] * 4000)
+    a, b = case.model(w, objective="pairwise", pair_sampling="opposite").sample_pairs(
+        [case.x] * 4000
+    )
     assert_frequencies(case, a, case.probabilities(w))
     assert_frequencies(case, b, case.probabilities(-w))
 

@@ -91,6 +91,13 @@ def listed_loss(losses, output):
     return losses[output]
 
 
+MOMENTUM = {
+    "objective": "cross_entropy",
+    "optimizer": "sgd",
+    "learning_rate": 0.02,
+    "momentum": 0.5,
+}
+
 #: Each bandit estimator with its data, its default loss by name, and the same loss in Python.
 BANDITS = {
     "classifier": (BanditClassifier, points, "zero_one", wrong_class),

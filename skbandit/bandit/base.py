@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, ClassVar, Self
 
-from skbandit.bandit import insight, scoring
+from skbandit.bandit import insight, scoring, upgrade
 from skbandit.bandit.judging import make_feedback
 from skbandit.bandit.settings import (
     FeedbackKind,
@@ -22,10 +22,10 @@ from skbandit.engine.attributes import Fitted, fitted_trainer, present_trainer
 from skbandit.engine.data import Data
 from skbandit.engine.estimator import Estimator
 from skbandit.engine.model import Model
-from skbandit.engine.parameters import Parameters, make_task
+from skbandit.engine.parameters import Parameters, defaults_of, make_task
 from skbandit.engine.settings import Exploration, Settings, describe_passes
 from skbandit.engine.trainer import Trainer
-from skbandit.engine.validation import BOOLEAN, CALLABLE, NAME, POSITIVE, SHARE, check_value, number
+from skbandit.engine.validation import CALLABLE, NAME, SHARE, check_value, number
 from skbandit.feedback._judges import Judge
 from skbandit.learning._loop import loss_range
 from skbandit.learning.rules.default.status import Status
@@ -40,51 +40,47 @@ class BanditEstimator(Estimator):
     _task_class: ClassVar[type[Task]]
     _constraints: ClassVar[dict[str, list[Any]]] = {
         "clip": ["auto", None, *SHARE],
-        "doubly_robust": [BOOLEAN],
         "feedback_fn": [NAME, CALLABLE],
         "loss_model": [NAME, None],
-        "max_importance": ["auto", POSITIVE],
         "objective": ["auto", "expected_loss", "pairwise", "cross_entropy", CALLABLE],
         "memory_size": ["auto", number(0)],
         "optimizer": ["auto", "dual_ascent", "sgd", "standardized_sgd", "adagrad"],
         "pair_loss": ["binary", "graded"],
-        "pair_sampling": ["auto", "opposite", "independent"],
+        "pair_sampling": ["independent", "opposite"],
         "preference_fn": [None, CALLABLE],
-        "pull": [number(0)],
     }
+
+    init: Any = None
+    prior: Any = None
+    learning_rate: float | str = "auto"
+    forgetting: float = 0.0
+    memory_size: float | str = "auto"
+    random_state: Any = None
 
     feedback_fn: Any = "auto"
     preference_fn: Any = None
     loss_model: str | None = "auto"
-    objective: Any = "auto"
+    temperature: float | None = None
     n_features: int | None = None
-    init: Any = None
-    prior: Any = None
-    memory_size: float | str = "auto"
     max_iter: int = 10
     max_rounds: int | None = None
-    optimizer: str = "auto"
-    learning_rate: float | str = "auto"
-    schedule: str = "constant"
-    momentum: float = 0.0
-    alpha: float = 0.0
-    average: bool | str = "auto"
-    forgetting: float = 0.0
-    temperature: float | None = None
-    epoch_size: int | None = None
-    clip: float | str | None = "auto"
-    pair_loss: str = "binary"
-    pair_sampling: str = "auto"
-    pull: float = 0.2
-    max_importance: float | str = "auto"
-    doubly_robust: bool = False
     early_stopping: bool = False
     validation_fraction: float = 0.1
     validation_interval: int | None = None
     n_iter_no_change: int | None = 5
-    random_state: Any = None
     verbose: int = 0
     n_jobs: int | None = None
+
+    objective: Any = "auto"
+    optimizer: str = "auto"
+    schedule: str = "constant"
+    momentum: float = 0.0
+    alpha: float = 0.0
+    average: bool | str = "auto"
+    epoch_size: int | None = None
+    clip: float | str | None = "auto"
+    pair_loss: str = "binary"
+    pair_sampling: str = "independent"
 
     n_rounds_ = Fitted(attributes.n_rounds)
     history_ = Fitted(Trainer.history)
@@ -280,6 +276,10 @@ class BanditEstimator(Estimator):
         with self._lock:
             found = insight.losses(model, Parameters(self), X, outputs, index)
         return found if return_std else found[0]
+
+    @classmethod
+    def _upgraded(cls, stored: dict[str, Any]) -> dict[str, Any]:
+        return upgrade.upgraded(stored, defaults_of(cls))
 
     def _model_to_show(self, X: Any) -> Model:
         if "_trainer" not in self.__dict__:

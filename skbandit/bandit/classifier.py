@@ -21,14 +21,21 @@ class BanditClassifier(ClassifierMixin, BanditEstimator):
     ``X`` is a dense or sparse matrix, a data frame, or a list of feature dicts. The one named
     loss is ``"zero_one"``.
 
+    A product needs ``classes`` and, if it has a model already, ``init`` or ``prior``. The other
+    defaults suit most data.
+
     Parameters
     ----------
-    {feedback}
     classes : array-like, default=None
         The classes to choose from; by default those in ``y``, ``init`` and ``prior``.
+    {parameters}
     fit_intercept : bool, default=True
         Whether each class has a constant term. The optimizer needs it to centre the features.
-    {learning}
+    {more_parameters}
+
+    Other Parameters
+    ----------------
+    {paper}
 
     Attributes
     ----------

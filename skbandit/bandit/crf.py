@@ -21,7 +21,6 @@ class BanditCRF(BanditEstimator):
 
     Parameters
     ----------
-    {feedback}
     classes : array-like, default=None
         The labels; by default those in ``y``, ``init`` and ``prior``.
     order : {1, 2}, default=1
@@ -31,9 +30,14 @@ class BanditCRF(BanditEstimator):
     constraints : "bio" or list of pairs of labels, default=None
         Transitions that are never predicted or sampled. In a pair, ``None`` is the start or the
         end of a sequence. ``"bio"`` keeps BIO, BIOES and BILOU chunks well formed.
+    {parameters}
     fit_intercept : bool, default=True
         Whether each label has a constant term. The optimizer needs it to centre the features.
-    {learning}
+    {more_parameters}
+
+    Other Parameters
+    ----------------
+    {paper}
 
     Attributes
     ----------

@@ -24,8 +24,12 @@ class BanditDecoder(BanditEstimator):
 
     Parameters
     ----------
-    {feedback}
-    {learning}
+    {parameters}
+    {more_parameters}
+
+    Other Parameters
+    ----------------
+    {paper}
 
     Attributes
     ----------

@@ -30,8 +30,8 @@ def losses(
     """Their means and standard deviations, shaped as ``predict_loss`` returns them."""
     task, batch, indices = model.task, model.encode(X), None
     design = describe_design(parameters, task, _ANY_LOG)
-    if not (_is_default(model, parameters) and design.is_dual):
-        raise ValueError("predict_loss needs the default objective and optimizer.")
+    if not _is_default(model, parameters):
+        raise ValueError("predict_loss needs the default rule, objective='auto'.")
     if "learner" not in model.state.vectors and tallies(model.state)[-1, 1]:
         raise ValueError(
             "predict_loss needs the learner's state, which this model lacks: it was loaded without "

@@ -27,13 +27,17 @@ class BanditMultiLabelClassifier(ClassifierMixin, BanditEstimator):
 
     Parameters
     ----------
-    {feedback}
     classes : array-like, default=None
         A name for each column, in order, such as ``range(20)``; by default those of a frame
         ``y`` or of ``init``, or the columns' numbers. A frame's columns are matched by name.
+    {parameters}
     fit_intercept : bool, default=True
         Whether each label has a constant term.
-    {learning}
+    {more_parameters}
+
+    Other Parameters
+    ----------------
+    {paper}
 
     Attributes
     ----------

@@ -22,8 +22,12 @@ class BanditReranker(BanditEstimator):
 
     Parameters
     ----------
-    {feedback}
-    {learning}
+    {parameters}
+    {more_parameters}
+
+    Other Parameters
+    ----------------
+    {paper}
 
     Attributes
     ----------

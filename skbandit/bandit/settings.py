@@ -1,11 +1,10 @@
 """From a bandit estimator's parameters to descriptions of its rule and its optimizer."""
 
-import math
 import sys
-import warnings
 from functools import partial
 from typing import Any, NamedTuple
 
+from skbandit.bandit.needs import unmet_needs
 from skbandit.engine.parameters import Parameters
 from skbandit.engine.positions import read_bias
 from skbandit.engine.settings import BY_DOUBT, SOFTMAX, Exploration, OptimizerSettings, RuleSettings
@@ -19,7 +18,7 @@ from skbandit.learning.rules.default.loss_models import list_accounts
 from skbandit.tasks.base import Task
 
 # AdaGrad's rate is the task's times the objective's.
-_RATE_FACTORS = {"auto": 1.0, "expected_loss": 1.0, "pairwise": 0.2, "cross_entropy": 0.5}
+_RATE_FACTORS = {"expected_loss": 1.0, "pairwise": 0.2, "cross_entropy": 0.5}
 _RATES = {"sgd": 0.001, "standardized_sgd": 0.08, "dual_ascent": 1.0}
 # Having no baseline, the paper's rules give a sequence gradients that are nearly all noise.
 _SEQUENCE_DAMPING = 0.005
@@ -27,7 +26,6 @@ _CLIP = 0.01
 # For gradient steps, step t counts for t² in the average, which soon forgets the cold start.
 _AVERAGE_POWER = 2
 _MEGABYTES = 100
-_PULL = 0.2
 
 
 class FeedbackKind(NamedTuple):
@@ -68,7 +66,6 @@ def _variances(task: Task) -> tuple[float, float]:
 def describe_design(parameters: Parameters, task: Task, feedback: FeedbackKind) -> Design:
     hint = feedback.measure if parameters.loss_model == "auto" else parameters.loss_model
     megabytes = _MEGABYTES if parameters.memory_size == "auto" else parameters.memory_size
-    is_dual = _name(parameters, task) == "dual_ascent"
     # A loss that is no distance from a right output leaves nothing to believe in.
     measures = () if hint in task.regressed_measures else task.measures
     return Design(
@@ -82,8 +79,7 @@ def describe_design(parameters: Parameters, task: Task, feedback: FeedbackKind) 
         is_choice=task.is_choice and not task.n_positions,
         labels_compete=task.labels_compete,
         fit_intercept=parameters.get("fit_intercept", False),
-        is_dual=is_dual,
-        has_rewards=is_dual and task.may_regress,
+        has_rewards=task.may_regress,
         needs_graph=task.needs_graph,
         n_positions=task.n_positions,
         position_bias=read_bias(parameters.get("position_bias"), task.n_positions),
@@ -91,19 +87,15 @@ def describe_design(parameters: Parameters, task: Task, feedback: FeedbackKind) 
         is_tempered=parameters.temperature is not None,
         has_prior=parameters.get("prior") is not None,
         forgetting=parameters.forgetting,
-        prior_strength=(1 + parameters.pull / _PULL) / 2,
         rate=1.0 if parameters.learning_rate == "auto" else parameters.learning_rate,
-        max_importance=0 if parameters.max_importance == "auto" else parameters.max_importance,
-        n_logged=feedback.n_logged if is_dual else math.inf,
-        n_bytes=is_dual * int(min(megabytes * 2**20, sys.maxsize // 2)),
+        n_logged=feedback.n_logged,
+        n_bytes=int(min(megabytes * 2**20, sys.maxsize // 2)),
     )
 
 
 def rival_sign(parameters: Parameters) -> int:
     """What multiplies the scores for the second output of the paper's pair."""
-    if parameters.pair_sampling != "auto":
-        return -1 if parameters.pair_sampling == "opposite" else 1
-    return -1 if _takes_plain_steps(parameters) else 1
+    return -1 if parameters.pair_sampling == "opposite" else 1
 
 
 def describe_exploration(objective: Any, temperature: float | None, epoch_size: int) -> Exploration:
@@ -113,26 +105,14 @@ def describe_exploration(objective: Any, temperature: float | None, epoch_size: 
 
 
 def describe_optimizer(parameters: Parameters, task: Task) -> OptimizerSettings:
-    name, objective = _name(parameters, task), _tuned_as(parameters.objective)
-    momentum, forgetting, average = parameters.momentum, parameters.forgetting, parameters.average
-    if momentum and name != "sgd":
-        raise ValueError("momentum needs optimizer='sgd'.")
-    if name == "dual_ascent" and objective != "auto":
-        raise ValueError("optimizer='dual_ascent' needs objective='auto', which has a likelihood.")
-    if forgetting and name not in ("adagrad", "dual_ascent"):
-        raise ValueError(
-            f"forgetting needs optimizer='adagrad' or 'dual_ascent'; with {name!r}, set alpha."
-        )
-    if average == "auto":
-        average = name == "dual_ascent" or (name == "adagrad" and not forgetting)
-    if average and (momentum or (forgetting and name == "adagrad")):
-        raise ValueError("average=True cannot be combined with momentum or AdaGrad's forgetting.")
-
-    rate = parameters.learning_rate
-    if rate == "auto" and name != "adagrad":
-        rate = _RATES[name]
+    name, rate = _optimizer(parameters, task), parameters.learning_rate
+    if rate == "auto" and name == "adagrad":
+        rate = _RATE_FACTORS[_tuned_as(parameters.objective)] * task.learning_rate
     elif rate == "auto":
-        rate = _RATE_FACTORS[objective] * task.learning_rate
+        rate = _RATES[name]
+    average = parameters.average
+    if average == "auto":
+        average = name == "dual_ascent" or (name == "adagrad" and not parameters.forgetting)
     return OptimizerSettings(
         name,
         rate,
@@ -141,9 +121,9 @@ def describe_optimizer(parameters: Parameters, task: Task) -> OptimizerSettings:
         average_power=tuning.TUNING.average_power if name == "dual_ascent" else _AVERAGE_POWER,
         schedule=parameters.schedule,
         alpha=parameters.alpha,
-        momentum=momentum,
-        forgetting=forgetting,
-        damping=_SEQUENCE_DAMPING if objective != "auto" and task.is_sequence else 1,
+        momentum=parameters.momentum,
+        forgetting=parameters.forgetting,
+        damping=_SEQUENCE_DAMPING if task.is_sequence else 1,
         variances=_variances(task),
     )
 
@@ -153,32 +133,22 @@ def _tuned_as(objective: Any) -> str:
     return "expected_loss" if callable(objective) else objective
 
 
-def _takes_plain_steps(parameters: Parameters) -> bool:
-    if parameters.optimizer != "auto":
-        return parameters.optimizer == "sgd"
-    # A paper objective with the paper's step parameters means the paper's step.
-    has_paper_step = parameters.learning_rate != "auto" or parameters.schedule != "constant"
-    return bool(parameters.momentum) or (parameters.objective != "auto" and has_paper_step)
-
-
-def _name(parameters: Parameters, task: Task) -> str:
-    """The optimizer that is named, or that ``"auto"`` stands for."""
-    if _takes_plain_steps(parameters):
-        return "sgd"
+def _optimizer(parameters: Parameters, task: Task) -> str:
+    """The one that is named, or that ``"auto"`` stands for."""
     if parameters.optimizer != "auto":
         return parameters.optimizer
-    objective = _tuned_as(parameters.objective)
-    if objective == "auto":
+    if parameters.objective == "auto":
         return "dual_ascent"
     # Algorithm 1 learns to tag better, and twice as fast, without AdaGrad.
-    if objective == "expected_loss" and task.is_sequence and not parameters.forgetting:
-        return "standardized_sgd"
-    return "adagrad"
+    is_plain = _tuned_as(parameters.objective) == "expected_loss" and task.is_sequence
+    return "standardized_sgd" if is_plain else "adagrad"
 
 
 def check_settings(parameters: Parameters, task: Task, feedback: FeedbackKind) -> None:
-    """Refuse parameters that the feedback does not suit, and warn of those without effect."""
-    objective, has_loss_model = parameters.objective, parameters.loss_model not in ("auto", None)
+    """Refuse parameters that do not suit each other, or this kind of feedback."""
+    for name, need in unmet_needs(vars(parameters), _optimizer(parameters, task)).items():
+        raise ValueError(f"{name}={parameters.get(name)!r} needs {need}.")
+    objective = parameters.objective
     if feedback.compares and objective not in ("auto", "pairwise"):
         raise ValueError(
             f"objective={objective!r} needs losses; for A-or-B choices use 'auto' or 'pairwise'."
@@ -186,31 +156,6 @@ def check_settings(parameters: Parameters, task: Task, feedback: FeedbackKind) -
     if feedback.is_log and not feedback.compares and objective == "pairwise":
         raise ValueError("objective='pairwise' needs a log of pairs, from logged_pairs.")
     check_value("loss_model", parameters.loss_model, ["auto", None, *task.measures])
-    needs = {
-        "clip": (parameters.clip != "auto", "cross_entropy"),
-        "pair_loss": (parameters.pair_loss != "binary", "pairwise"),
-        "pair_sampling": (parameters.pair_sampling == "independent", "pairwise"),
-        "loss_model": (has_loss_model, "auto"),
-    }
-    for name, (is_set, needed) in needs.items():
-        if is_set and objective != needed:
-            warnings.warn(f"{name} is ignored by objective={objective!r}.", stacklevel=2)
-    if objective != "auto" or feedback.compares:
-        parameters.warn_of_ignored("all but the default rule on losses", "position_bias")
-    if objective != "auto":
-        parameters.warn_of_ignored(
-            f"objective={objective!r}", "memory_size", "pull", "max_importance"
-        )
-    elif (name := _name(parameters, task)) != "dual_ascent":
-        parameters.warn_of_ignored(f"optimizer={name!r}", "memory_size", "pull", "max_importance")
-    elif feedback.compares or not feedback.is_log:
-        parameters.warn_of_ignored("all feedback but a log of losses", "max_importance")
-    parameters.warn_of_ignored(
-        "learning, which models every output's loss as it is", "doubly_robust"
-    )
-    if feedback.compares and has_loss_model:
-        warnings.warn("loss_model is ignored with A-or-B choices.", stacklevel=2)
-    if parameters.epoch_size is not None and parameters.temperature is None:
-        warnings.warn("epoch_size is ignored without a temperature to anneal.", stacklevel=2)
-    if parameters.schedule == "inverse" and not parameters.alpha:
-        warnings.warn("schedule='inverse' is constant unless alpha is set.", stacklevel=2)
+    if feedback.compares:  # not refused, as the same model may get ratings in another call
+        hints = ["loss_model"] if parameters.loss_model else []
+        parameters.warn_of_ignored("A-or-B choices", *hints, "position_bias")

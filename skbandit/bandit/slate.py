@@ -29,8 +29,12 @@ class BanditSlateRanker(BanditEstimator):
         The positions of a page, at most 100,000. A shorter list is shown whole.
     position_bias : array-like of shape (slate_size,), default=None
         How often each position is looked at, on any scale. By default it is learned.
-    {feedback}
-    {learning}
+    {parameters}
+    {more_parameters}
+
+    Other Parameters
+    ----------------
+    {paper}
 
     Attributes
     ----------

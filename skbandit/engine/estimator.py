@@ -139,6 +139,11 @@ class Estimator(BaseEstimator):
         estimator.__dict__.update(content.attributes, _trainer=content.trainer)
         return estimator
 
+    @classmethod
+    def _upgraded(cls, stored: dict[str, Any]) -> dict[str, Any]:
+        """Today's parameters for those that an earlier release has stored; other entries stay."""
+        return stored
+
     # ---- scikit-learn's and Python's protocols
 
     def __sklearn_is_fitted__(self) -> bool:
@@ -170,7 +175,7 @@ class Estimator(BaseEstimator):
             state = old_pickles.upgrade(state, type(self).__name__, self._model_class)
         if "_trainer" in state:  # the model of an older pickle does not know them
             vars(state["_trainer"].model).setdefault("declared", state.get("classes"))
-        self.__dict__.update(state)
+        self.__dict__.update(self._upgraded(state))
 
     # ---- What a subclass supplies. Only those that learn online need more than the first.
 

@@ -16,7 +16,11 @@ Kinds = Mapping[str, type[Estimator]]
 
 def restore_estimator(path: str, pair: Pair, resume: bool | None, kinds: Kinds) -> Any:
     document, arrays = privacy.join(pair.public, pair.private) if pair.private else pair.public
-    kind = _find_estimator(document, path, kinds)
+    if (kind := kinds.get(document["estimator"])) is None:
+        raise _too_new(path, document, f"the estimator {document['estimator']!r}")
+    document = document | {"parameters": kind._upgraded(document["parameters"])}
+    if extra := sorted(document["parameters"].keys() - defaults_of(kind).keys()):
+        raise _too_new(path, document, f"the parameter {extra[0]!r}")
     if resume and (pair.fault or not document["resumable"]):
         cause = (
             f"lacks its private file: {pair.fault}" if pair.fault else "was saved with resume=False"
@@ -30,15 +34,8 @@ def restore_estimator(path: str, pair: Pair, resume: bool | None, kinds: Kinds) 
     return kind._restore(document, arrays, document["resumable"] if resume is None else resume)
 
 
-def _find_estimator(document: dict[str, Any], path: str, kinds: Kinds) -> type[Estimator]:
-    name = document["estimator"]
-    if (kind := kinds.get(name)) is None:
-        unknown = f"the estimator {name!r}"
-    elif extra := sorted(document["parameters"].keys() - defaults_of(kind).keys()):
-        unknown = f"the parameter {extra[0]!r}"
-    else:
-        return kind
-    raise ModelFileError(
+def _too_new(path: str, document: dict[str, Any], unknown: str) -> ModelFileError:
+    return ModelFileError(
         f"{path} is newer than this release: {document['written_by']} wrote it with {unknown}, "
         f"which skbandit {__version__} lacks. Upgrade skbandit."
     )

@@ -17,6 +17,8 @@ def inverse_temperature(temperature: float, epoch_size: float, rounds: float) ->
 
 @final
 class Loop:
+    @property
+    def rule(self) -> Rule: ...
     def __init__(
         self,
         structure: Structure,

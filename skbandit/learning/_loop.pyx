@@ -102,7 +102,7 @@ cdef class Loop:
     """
 
     cdef Structure structure
-    cdef Rule rule
+    cdef readonly Rule rule
     cdef Optimizer optimizer
     cdef uint64_t seed
     cdef double temperature, epoch_size

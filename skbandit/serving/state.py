@@ -131,7 +131,7 @@ class State:
     @classmethod
     def read(cls, connection: Connection) -> Self:
         # Whatever columns it has, since a newer schema may have others.
-        row = connection.exec_driver_sql(f"SELECT * FROM {schema.service.name}").one()._mapping
+        row = connection.exec_driver_sql(f"SELECT * FROM {schema.service.name}").one()._asdict()
         if row["schema_version"] > schema.VERSION:
             raise ValueError(
                 f"The database has schema {row['schema_version']}, and this release reads up to "

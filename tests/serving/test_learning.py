@@ -308,7 +308,12 @@ def test_a_true_harm_is_found():
 def test_the_guard_holds_back_what_raters_teach_wrongly(on_both):
     start, (X, y) = StructuredLikelihood().fit(*rows(range(40))), rows(range(5000, 5200))
     # A rule that believes any rating, where the default might wait for more.
-    rule = {"objective": "expected_loss", "temperature": 3, "learning_rate": 1.0}
+    rule = {
+        "objective": "expected_loss",
+        "optimizer": "sgd",
+        "temperature": 3,
+        "learning_rate": 1.0,
+    }
     model = BanditClassifier(init=start, **rule, random_state=0)
     service = on_both(model, guard=(X, y), holdout=0)
     for first in range(0, 200, 100):

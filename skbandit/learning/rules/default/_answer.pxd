@@ -1,7 +1,6 @@
 from skbandit._native.buffers cimport Doubles
 from skbandit._native.random cimport Random
 from skbandit.learning.optimizers._dual cimport DualAscent
-from skbandit.learning.optimizers._sgd cimport Optimizer
 from skbandit.learning.rules.default._belief cimport Belief
 from skbandit.learning.rules.default._fields cimport AnswerFields, Learner, Tuning
 from skbandit.learning.rules.default._likelihood cimport Likelihood
@@ -14,7 +13,6 @@ cdef class AnswerModel:
     cdef bint has_own_scores, is_choice, rescales_start
     cdef double forgetting
     cdef const double[::1] expected_scores
-    cdef Optimizer optimizer
     cdef DualAscent dual
     cdef Memory memory
     cdef Learner* learner
@@ -27,7 +25,7 @@ cdef class AnswerModel:
     cdef Belief belief
     cdef Doubles scores, gradient, direction
 
-    cdef int attach(self, state, Learner* learner, Optimizer optimizer, Memory memory) except -1
+    cdef int attach(self, state, Learner* learner, DualAscent dual, Memory memory) except -1
     cdef bint reads(self, const Rating* rating) noexcept nogil
     cdef double effort(self) noexcept nogil
     cdef int load(self, Structure structure, const Rating* rating, double averaged) except -1 nogil

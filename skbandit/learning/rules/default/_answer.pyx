@@ -43,13 +43,12 @@ cdef class AnswerModel:
         self.likelihood = Likelihood(design.loss_models(), design.hint, self.tuning.window)
         self.scores, self.gradient, self.direction = Doubles(), Doubles(), Doubles()
 
-    cdef int attach(self, state, Learner* learner, Optimizer optimizer, Memory memory) except -1:
-        self.optimizer, self.memory = optimizer, memory
-        self.dual = optimizer if isinstance(optimizer, DualAscent) else None
+    cdef int attach(self, state, Learner* learner, DualAscent dual, Memory memory) except -1:
+        self.dual, self.memory = dual, memory
         self.learner, self.fields = learner, &learner.answer
         self.likelihood.reading = &learner.answer.reading
-        self.information = doubles(state.vectors["information"], optimizer.stride)
-        self.neglect = doubles(state.vectors["neglect"], optimizer.stride)
+        self.information = doubles(state.vectors["information"], dual.stride)
+        self.neglect = doubles(state.vectors["neglect"], dual.stride)
         self.is_mixed = doubles(state.vector("mixed", 1), 1)
         if not self.fields.reading.noise.count:
             self.likelihood.begin()
@@ -67,8 +66,8 @@ cdef class AnswerModel:
         """Load the belief about a rating's input, under the current weights or their average."""
         cdef double weight = self.learner.start_weight * self.fields.start_scale
         cdef Py_ssize_t k
-        self.optimizer.look(averaged)
-        self.optimizer.current.fill(structure, self.scores)
+        self.dual.look(averaged)
+        self.dual.current.fill(structure, self.scores)
         cdef double* scores = self.scores.data
         for k in range(structure.n_parts if rating.header.has_offsets else 0):
             if rating.offsets[k] > -INFINITY:
@@ -83,24 +82,22 @@ cdef class AnswerModel:
     ) except -1 nogil:
         """A rating's first visit, from which all but the weights learn too.
 
-        ``start`` has the start's scores, if there is one. Without ``DualAscent``, it only sets
-        ``gradient``.
+        ``start`` has the start's scores, if there is one.
         """
         cdef Header* header = rating.header
         self.fields.count += 1
         if start != NULL and self.rescales_start and self.fields.n_calibrated < N_CALIBRATING:
             self.calibrate_start(structure, rating, start)
-        if self.dual is not None and self.fields.count == 1:
+        if self.fields.count == 1:
             self.add_expected_scores(structure)
         self.load(structure, rating, 0)
         cdef bint is_thorough = uniform(random) < self.effort()
-        if self.dual is not None:
-            if not header.revised:
-                header.born = header.revised = self.dual.decay.log_factor
-            if (is_thorough or not self.confirms(structure, rating)) and self.dual.observe(structure):
-                self.load(structure, rating, 0)
-            if header.kind == RATED and self.is_erratic():
-                header.weight /= 1 + self.tuning.erratic_damping * self.effort()
+        if not header.revised:
+            header.born = header.revised = self.dual.decay.log_factor
+        if (is_thorough or not self.confirms(structure, rating)) and self.dual.observe(structure):
+            self.load(structure, rating, 0)
+        if header.kind == RATED and self.is_erratic():
+            header.weight /= 1 + self.tuning.erratic_damping * self.effort()
         if is_thorough and header.kind == RATED:
             self.fields.n_scored += 1
             self.likelihood.score_models(
@@ -115,9 +112,8 @@ cdef class AnswerModel:
             self.count_tries(structure, rating)
         if header.kind == RATED and self.has_own_scores and self.is_choice:
             self.count_neglect(structure, rating)
-        if self.dual is not None:
-            self.step(structure, rating)
-            self.rescale_start()
+        self.step(structure, rating)
+        self.rescale_start()
         return 0
 
     cdef int replay(self, Structure structure, Rating* rating, Random* random) except -1 nogil:
@@ -159,7 +155,7 @@ cdef class AnswerModel:
 
     cdef bint is_erratic(self) noexcept nogil:
         """A new tagger's first posteriors are guesses, and stay in it unless replays replace them."""
-        if self.is_choice or self.optimizer.stride == 1 or self.learner.is_warm:
+        if self.is_choice or self.dual.stride == 1 or self.learner.is_warm:
             return False
         return self.memory.count() < min(self.fields.count, self.tuning.window)
 

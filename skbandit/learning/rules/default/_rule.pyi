@@ -1,6 +1,10 @@
 from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+
 from skbandit.learning.rules._base import Rule
 
 class Default(Rule):
     def __init__(self, design: Any) -> None: ...
+    def last_gradient(self) -> NDArray[np.float64]: ...

@@ -1,15 +1,16 @@
 """A round of the default rule: show, keep the answer, let each model foretell it, and learn it."""
 
 cimport cython
-from libc.math cimport INFINITY, NAN, exp, isnan, log, sqrt
+from libc.math cimport INFINITY, NAN, exp, isnan, log
 from libc.stdint cimport int32_t, int64_t, uint64_t
 from libc.string cimport memcpy, memset
 
-from skbandit._native.buffers cimport Doubles, Ints, doubles
+from skbandit._native.buffers cimport Doubles, Ints, as_array, doubles
 from skbandit._native.kernels cimport vector
 from skbandit._native.random cimport scramble, uniform
 from skbandit.feedback._judges cimport Answer
-from skbandit.learning.rules._base cimport MOVE, STAY, UNANSWERED, Rule
+from skbandit.learning.optimizers._dual cimport DualAscent
+from skbandit.learning.rules._base cimport STAY, UNANSWERED, Rule
 from skbandit.learning.rules.default._answer cimport AnswerModel
 from skbandit.learning.rules.default._clicks cimport Clicks
 from skbandit.learning.rules.default._fields cimport (
@@ -43,12 +44,12 @@ cdef struct KnownInput:
 
 @cython.final
 cdef class Default(Rule):
-    """``design`` is a ``Design``. Without ``DualAscent``, it hands each gradient to the optimizer."""
+    """``design`` is a ``Design``. It takes its own steps, through ``DualAscent``."""
 
     cdef object design, arrays
     cdef Tuning tuning
-    cdef bint has_labels, is_choice, has_rewards, is_dual, needs_graph, compares, is_tempered
-    cdef double prior_strength, max_importance, n_logged
+    cdef bint has_labels, is_choice, has_rewards, needs_graph, compares, is_tempered
+    cdef double n_logged
 
     cdef Stream* stream
     cdef Learner* learner
@@ -75,10 +76,9 @@ cdef class Default(Rule):
     def __init__(self, design):
         self.design, self.tuning = design, design.tuning._asdict()
         self.has_labels, self.is_choice = design.has_labels, design.is_choice
-        self.has_rewards, self.is_dual = design.has_rewards, design.is_dual
+        self.has_rewards, self.n_logged = design.has_rewards, design.n_logged
         self.needs_graph, self.compares = design.needs_graph, design.compares
-        self.is_tempered, self.prior_strength = design.is_tempered, design.prior_strength
-        self.max_importance, self.n_logged = design.max_importance, design.n_logged
+        self.is_tempered = design.is_tempered
         self.effort = 1 + <Py_ssize_t>self.tuning.replays
         self.workspace, self.recalled = design.workspace(), Recalled()
         self.workspace.bind(self.recalled)
@@ -90,6 +90,12 @@ cdef class Default(Rule):
             self.clicks = Clicks(design.n_positions, design.position_bias, self.tuning.window)
         self.sound_scores, self.start_scores, self.contrast = Doubles(), Doubles(), Doubles()
         self.drawn = Ints()
+
+    def last_gradient(self):
+        """That of the answer model's last visit to a rating, for each part of the last input."""
+        if self.answer.gradient.capacity < self.structure.n_parts:
+            raise ValueError("The answer model has not read this input's rating.")
+        return as_array(self.answer.gradient.data, self.structure.n_parts, float)
 
     cdef int prepare(self, state) except -1:
         prepare(state, self.design)
@@ -105,7 +111,7 @@ cdef class Default(Rule):
         self.policy.attach(state, self.structure)
         tables, vectors = self.arrays = self.policy.arrays
         self.stream, self.learner = <Stream*>self.policy.stream, self.policy.learner
-        self.answer.attach(state, self.learner, self.optimizer, self.memory)
+        self.answer.attach(state, self.learner, <DualAscent?>self.optimizer, self.memory)
         self.prior_weight = doubles(state.prior_weight(), 1)
         self.journal = <Entry*>doubles(vectors["journal"], sizeof(Entry) // 8)
         self.journal_size = len(vectors["journal"]) * 8 // sizeof(Entry)
@@ -131,8 +137,7 @@ cdef class Default(Rule):
         self.score_as_predict_does()
         if not self.consult(&header, &shown, &rival, &marks):
             return UNANSWERED
-        if self.is_dual:
-            self.answer.dual.extra_power = self.extra_power()
+        self.answer.dual.extra_power = self.extra_power()
         if self.rounds >= self.n_logged:  # a later pass over a log brings nothing new
             if self.memory.count() < self.learner.n_ratings:
                 return UNANSWERED  # it would fit the log's end at the expense of the rest
@@ -158,9 +163,6 @@ cdef class Default(Rule):
             self.note_rater(&rating, entry)
         if header.kind == CORRECTED and self.stream.is_holding:  # it is taken at its word
             self.stream.n_due = 0
-        if not self.is_dual:
-            self.differentiate(&rating)
-            return MOVE
         if is_thorough or self.learner.leader == ANSWER:
             self.replay_some()
         if not self.stream.is_holding:
@@ -248,11 +250,7 @@ cdef class Default(Rule):
         self.learner.n_ratings += 1
         header.number, header.n_parts, header.is_counted = <int64_t>self.stream.n_ratings, n, True
         header.precision = self.weight
-        if self.max_importance and self.judge.is_log and header.kind == RATED:
-            header.precision *= self.importance(
-                self.log_prob(shown, self.structure.infer(self.scores, self.scale)), self.max_importance
-            )
-        header.weight = header.precision * self.rate / self.prior_strength
+        header.weight = header.precision * self.rate
         header.weight /= self.count_views(&header, shown)
         header.has_centre = not self.has_labels and header.kind in (RATED, CORRECTED)
         if header.has_centre:
@@ -319,7 +317,7 @@ cdef class Default(Rule):
         cdef Py_ssize_t k, n = self.structure.n_parts
         cdef double* centre = self.spare.zeros(n)
         cdef Output best
-        if self.needs_graph or not self.is_dual:
+        if self.needs_graph:
             familiarity = 1
         if familiarity:
             self.infer_policy()
@@ -512,11 +510,9 @@ cdef class Default(Rule):
     cdef int load_clicks(self, Structure structure, const Rating* rating) except -1 nogil:
         """Put the mean of the page's candidates, weighted by their expected clicks, in ``spare``."""
         cdef Py_ssize_t t, n = structure.n_parts
-        cdef double* scores = self.scores
-        if self.is_dual:
-            scores = self.policy.score_leader(structure)
-            for t in range(n if rating.header.has_offsets and structure.prior == NULL else 0):
-                scores[t] += self.policy.prior_weight() * rating.offsets[t]
+        cdef double* scores = self.policy.score_leader(structure)
+        for t in range(n if rating.header.has_offsets and structure.prior == NULL else 0):
+            scores[t] += self.policy.prior_weight() * rating.offsets[t]
         self.clicks.load(rating, scores, self.learner.reward.unit)
         self.spare.zeros(n)
         for t in range(rating.output.length):
@@ -559,24 +555,6 @@ cdef class Default(Rule):
                     for span in range(N_SPANS):
                         entry.forecasts[1 + span] = 1 - expected * (1 + self.reward.mean(span) - mean)
         self.clicks.learn(rating)
-        return 0
-
-    cdef int differentiate(self, const Rating* rating) except -1 nogil:
-        """For another optimizer: the answer model's gradient or, failing that, the reward's."""
-        cdef Py_ssize_t t, n = self.structure.n_parts
-        cdef double gain
-        if self.are_clicks(rating):
-            vector.rescale(self.coefs, self.spare.data, -self.clicks.total, n)
-            for t in range(rating.output.length):
-                if not isnan(rating.marks[t]):
-                    self.coefs[rating.output.data[t]] += 1 - rating.marks[t]
-        elif self.answer.reads(rating):
-            memcpy(self.coefs, self.answer.gradient.data, n * sizeof(double))
-        else:
-            gain = self.stream.mean_loss + rating.header.input_effect - rating.loss
-            gain *= rating.header.precision / self.weight / sqrt(self.stream.errors[0] + 1e-6)
-            vector.rescale(self.coefs, rating.centre, -gain, n)
-            self.structure.add(self.coefs, rating.output, gain)
         return 0
 
     # ---- Replays

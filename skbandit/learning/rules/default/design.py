@@ -24,8 +24,6 @@ class Design(NamedTuple):
     is_choice: bool
     labels_compete: bool
     fit_intercept: bool
-    #: Whether the optimizer is dual ascent. Any other gets gradients, without a memory or a guard.
-    is_dual: bool
     #: Whether there is a reward model beside the answer model.
     has_rewards: bool
     #: Whether inference needs more of an input than its rows, which are all that is kept.
@@ -40,11 +38,8 @@ class Design(NamedTuple):
     has_prior: bool
     #: Above 0, the one rate at which all models forget.
     forgetting: float
-    #: What the priors' variances are divided by, and what a rating weighs against them.
-    prior_strength: float
+    #: What a rating weighs against the priors.
     rate: float
-    #: The cap of a logged rating's importance weight; 0 for no such weights.
-    max_importance: float
     #: The rounds after which a log only repeats itself.
     n_logged: float
     n_bytes: int

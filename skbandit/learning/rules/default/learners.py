@@ -34,8 +34,8 @@ def equip(state: State, design: Design, start_weight: float) -> None:
     averaged_weights(state)  # which starts the clock
     learner = fields_of(state, "learner", LEARNER)
     has_start = state.tables["weights"].any()
-    learner.is_warm = design.is_dual and bool(has_start or (design.has_prior and start_weight))
-    if has_start and design.is_dual:
+    learner.is_warm = bool(has_start or (design.has_prior and start_weight))
+    if has_start:
         state.table("start", state.tables["weights"].shape[1])[:] = state.tables["weights"]
     learner.start_weight, learner.effort, learner.answer.start_scale = start_weight, 1, 1
     learner.reward.unit = 1

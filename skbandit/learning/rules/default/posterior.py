@@ -170,7 +170,7 @@ class Posterior:
         squares = squares - (moments + left).sum(axis=1) @ expected
 
         own, shared, widths = (part[..., is_used] for part in self._groups(is_used))
-        learned = spans["variances"] * self.design.rate / self.design.prior_strength
+        learned = spans["variances"] * self.design.rate
         variances = np.c_[learned, np.full((self.n_spans, 2), (_WIDE, self.tuning.start_effect**2))]
         own_prior, shared_prior = variances @ own / widths, variances @ shared / widths
         found = solve(grams, left, own_prior, shared_prior)

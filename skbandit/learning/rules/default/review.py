@@ -123,7 +123,7 @@ class Reviewer:
     def watch(self, entries: NDArray[Any]) -> bool:
         """Return whether it has raised the alarm, and so a new learner has taken over."""
         guard, learner, stream = self.guard, self.learner, self.stream
-        if not self.design.is_dual or learner.n_ratings < self.tuning.window:
+        if learner.n_ratings < self.tuning.window:
             guard.fields.watched = learner.leader
             return False
         onset = guard.watch(entries, self.comparison) if "sound" in self.state.tables else None
@@ -216,7 +216,7 @@ class Reviewer:
         if stream.is_holding:
             has_learned = self.comparison.leads()[int(learner.leader)] > 2 * tuning.margin
             stream.probe_share = self.guard.probe_share(has_learned)
-        elif design.is_dual and design.has_prior:
+        elif design.has_prior:
             scale = learner.answer.start_scale
             if learner.leader != ANSWER:
                 scale = learner.reward.unit * learner.reward.start_coef
