@@ -19,7 +19,7 @@ from sklearn_crfsuite import CRF
 from threadpoolctl import threadpool_limits
 from vowpalwabbit import Workspace
 
-from benchmarks import dense, judges, latency, many_tags, vowpal
+from benchmarks import dense, judges, latency, vowpal
 from benchmarks.race import Timing, race, timed
 from benchmarks.trials import ALL_CHUNKS, NEWSGROUPS, NOUN_PHRASES, OCR, R8, Problem, heading
 from skbandit import BanditClassifier, StructuredLikelihood, corpus_loss, logged
@@ -254,7 +254,7 @@ def _callable_race(problem: Problem, rounds: int) -> tuple[Any, Any]:
 
 if __name__ == "__main__":
     own = default, tag, train, serve, callable_, threads
-    others = dense.embeddings, dense.linucb, many_tags.bio, latency.sentence, latency.start
+    others = dense.embeddings, dense.linucb, latency.sentence, latency.start
     parts = {part.__name__.rstrip("_"): part for part in (*own, *others)}
     heading("Median (range)", "work", "ratio", "skbandit", "peer")
     with threadpool_limits(1):

@@ -1,4 +1,4 @@
-"""Chains that skip forbidden transitions, against enumeration."""
+"""Chains with many tags and constraints, against enumeration."""
 
 from itertools import product
 
@@ -10,7 +10,6 @@ from scipy.stats import binom
 
 from skbandit import BanditCRF, logged
 from skbandit._native import kernels
-from skbandit.engine.estimator import trainer_of
 from skbandit.engine.weights import Weights
 from skbandit.structures.tags import forbidden_pairs
 
@@ -22,7 +21,7 @@ def tags(prefixes, n_kinds):
 CASES = {
     "bio": (tags("BI", 30), "bio"),
     "bioes": (tags("BIES", 14), "bio"),
-    # No label is wide, and none may precede label 0.
+    # No label may precede label 0.
     "a band": (list(range(40)), [(a, b) for a, b in np.ndindex(40, 40) if not 0 < b - a < 4]),
 }
 every_case = pytest.mark.parametrize(("labels", "constraints"), CASES.values(), ids=CASES)
@@ -36,7 +35,6 @@ def tagger(labels, constraints, length, size, **parameters):
     model = BanditCRF(constraints=constraints, init=init, random_state=0, **parameters)
     x = np.eye(length)
     model.sample([x])
-    assert trainer_of(model).model.task._constraints.is_sparse
     paths = np.array(list(product(range(n), repeat=length)))
     edged = np.pad(paths, [(0, 0), (1, 1)], constant_values=n)
     paths = paths[~forbidden_pairs(constraints, labels)[edged[:, :-1], edged[:, 1:]].any(axis=1)]

@@ -1,7 +1,9 @@
 from typing import final
 
+import numpy as np
+from numpy.typing import NDArray
+
 from skbandit.structures._base import Structure
-from skbandit.structures._transitions import Constraints
 
 @final
 class Chain(Structure):
@@ -15,5 +17,5 @@ class Chain(Structure):
         n_labels: int,
         order: int = 1,
         pair_features: bool = False,
-        constraints: Constraints | None = None,
+        forbidden: NDArray[np.int32] | None = None,
     ) -> None: ...

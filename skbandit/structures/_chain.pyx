@@ -16,14 +16,13 @@ group after it.
 cimport cython
 from libc.math cimport INFINITY, NAN, exp, log
 from libc.stdint cimport INT32_MAX, int32_t
-from libc.string cimport memcpy, memset
+from libc.string cimport memcmp, memcpy, memset
 
-from skbandit._native.buffers cimport Doubles, Ints
+from skbandit._native.buffers cimport Doubles, Ints, ints
 from skbandit._native.kernels cimport padded, vector
 from skbandit._native.random cimport Random, ahead, categorical, uniform
 from skbandit.structures._base cimport Structure
 from skbandit.structures._items cimport Items, Output
-from skbandit.structures._transitions cimport Constraints, SparseTransitions, Transitions
 
 import heapq
 
@@ -46,27 +45,32 @@ cdef struct Option:
     double score
 
 
+cdef struct Run:
+    int32_t start, length
+
+
 @cython.final
 cdef class Chain(Structure):
-    """A linear chain."""
+    """A linear chain. ``forbidden`` has a start and a length for each run of forbidden shared parts."""
 
     cdef readonly Py_ssize_t n_labels, order, n_groups, pad
     cdef readonly bint pair_features
     cdef Py_ssize_t n_states, n_blocks, n_sources, source_step, start, stop
-    cdef Constraints constraints
-    cdef Transitions transitions
+    cdef object forbidden
+    cdef const Run* runs
+    cdef Py_ssize_t n_runs
 
-    # Under fixed shared scores: the scale that `transitions` has them at, and if it took them plain.
+    # The transitions' factors are exp(scale · score − shift); `lowest` is the least finite exponent.
+    cdef Doubles factors, logs
+    cdef double shift, lowest
+    cdef double* exponentiated
+    # Under fixed shared scores: the scale of the factors.
     cdef double fixed_scale
-    cdef bint are_taken
 
     cdef bint in_log_space
     cdef Doubles forward, incoming, posterior, carried, viterbi
 
-    def __init__(
-        self, Py_ssize_t n_labels, int order=1, bint pair_features=False,
-        Constraints constraints=None,
-    ):
+    def __init__(self, Py_ssize_t n_labels, int order=1, bint pair_features=False, forbidden=None):
         self.n_labels, self.order, self.pair_features = n_labels, order, pair_features
         self.pad = padded(n_labels)
         if order == 1:
@@ -83,18 +87,15 @@ cdef class Chain(Structure):
         self.n_shared = (self.stop + self.n_states + self.stride - 1) // self.stride
         self.first = self.n_shared * self.stride
 
-        self.constraints = constraints
-        if constraints is not None and constraints.is_sparse:
-            self.transitions = SparseTransitions(constraints, n_labels, self.pad)
-        else:
-            self.transitions = Transitions(
-                self.n_blocks, self.n_sources, self.source_step, self.pad, self.n_states
-            )
+        if forbidden is not None:
+            self.forbidden, self.n_runs = forbidden, len(forbidden)
+            self.runs = <Run*>ints(forbidden, 2 * self.n_runs)
+        self.factors, self.logs = Doubles(), Doubles()
         self.forward, self.incoming, self.posterior = Doubles(), Doubles(), Doubles()
         self.carried, self.viterbi = Doubles(), Doubles()
 
     cpdef int bind(self, Items items) except -1:
-        self.fixed_scale, self.are_taken = NAN, False
+        self.fixed_scale = NAN
         return Structure.bind(self, items)
 
     cdef int load(self, Py_ssize_t index) except -1 nogil:
@@ -105,8 +106,11 @@ cdef class Chain(Structure):
         return 0
 
     cdef void forbid(self, double* scores) noexcept nogil:
-        if self.constraints is not None and not self.has_fixed_shared:
-            self.constraints.forbid(scores)
+        cdef Run run
+        cdef Py_ssize_t k
+        for run in self.runs[:0 if self.has_fixed_shared else self.n_runs]:
+            for k in range(run.length):
+                scores[run.start + k] = -INFINITY
 
     cdef int restrict_to(self, double* scores, Output partial) except -1 nogil:
         cdef Py_ssize_t t, label
@@ -174,7 +178,7 @@ cdef class Chain(Structure):
         cdef double* scaled = self.scaled.reserve(self.n_parts)
         vector.rescale(scaled + self.start, scores + self.start, scale, self.n_parts - self.start)
         if not (self.has_fixed_shared and scale == self.fixed_scale):
-            self.transitions.exponentiate(scores, scale)
+            self.exponentiate(scores, scale)
             self.fixed_scale = scale if self.has_fixed_shared else NAN
         self.incoming.zeros(self.n_rows * self.n_states)
         cdef double log_z = self.scaled_forward()
@@ -183,22 +187,40 @@ cdef class Chain(Structure):
         vector.rescale(scaled, scores, scale, self.start)
         return self.log_forward()
 
+    cdef int exponentiate(self, const double* scores, double scale) except -1 nogil:
+        # The scores stay the same from item to item unless the model is learning, so the halves
+        # of `logs` take turns to hold the last ones.
+        cdef Py_ssize_t size = self.start
+        cdef double* logs = self.logs.reserve(2 * size)
+        if logs == self.exponentiated:
+            logs += size
+        vector.rescale(logs, scores, scale, size)
+        if self.exponentiated == NULL or memcmp(self.exponentiated, logs, size * sizeof(double)):
+            self.factors.reserve(size)
+            self.exponentiated, self.lowest = logs, 0
+            self.shift = vector.exp_rows(self.factors.data, logs, 1, size, &self.lowest)
+        return 0
+
     cdef double scaled_forward(self) except? -1 nogil:
+        # incoming[t][g] = Σ_j forward[t − 1][source j of g] · factors[g][j]
         # forward[t] ∝ incoming[t] · exp(state scores[t])
-        cdef Py_ssize_t t, state, size = self.n_states
+        cdef Py_ssize_t t, state, block, size = self.n_states, pad = self.pad
         cdef double total, log_z, smallest = 1, product = 1
         self.state_scores(self.scaled.data, self.forward)
         cdef double* forward = self.forward.data
         cdef double* incoming = self.incoming.data
-        cdef double lowest = self.transitions.lowest
+        cdef double lowest = self.lowest
         log_z = vector.exp_rows(forward, forward, self.n_rows, size, &lowest)
         if self.n_rows > 1:
-            log_z += (self.n_rows - 1) * self.transitions.shift
+            log_z += (self.n_rows - 1) * self.shift
         for state in range(size):
             incoming[state] = 1
         for t in range(self.n_rows):
-            if t:
-                self.transitions.forward(incoming, forward - size)
+            for block in range(self.n_blocks if t else 0):
+                vector.combine(
+                    incoming + block * pad, self.factors.data + block * self.n_sources * pad, pad,
+                    forward - size + block, self.source_step, self.n_sources, pad,
+                )
             total = vector.normalise(forward, incoming, size, &smallest)
             if 1e-200 < product * total < 1e200:
                 product *= total
@@ -274,19 +296,16 @@ cdef class Chain(Structure):
         cdef Py_ssize_t k, t, source, state, n = self.n_rows, size = self.n_states
         cdef const double* forward = self.forward.data
         cdef Random own
-        cdef double share
         for k in range(n_samples if n else 0):
             own = ahead(random, k * n)
             out[k * gap + n - 1] = categorical(&own, forward + (n - 1) * size, size, 1)
         for t in range(n - 1, 0, -1):
             for k in range(n_samples):
                 own, state = ahead(random, k * n + n - t), out[k * gap + t]
-                share = uniform(&own)
                 if self.in_log_space:
-                    source = self.log_draw(t, state, share)
+                    source = self.log_draw(t, state, uniform(&own))
                 else:
-                    share *= self.incoming.data[t * size + state]
-                    source = self.transitions.draw(forward + (t - 1) * size, state, share)
+                    source = self.scaled_draw(t, state, uniform(&own))
                 out[k * gap + t - 1] = (
                     source if self.order == 1 else state // self.pad + source * self.pad
                 )
@@ -295,6 +314,12 @@ cdef class Chain(Structure):
                 out[k * gap + t] = self.label_of(out[k * gap + t])
         random[0] = ahead(random, n_samples * n)
         return 0
+
+    cdef Py_ssize_t scaled_draw(self, Py_ssize_t t, Py_ssize_t state, double left) noexcept nogil:
+        """The source at which the ways into a state add up to more than the fraction ``left``."""
+        cdef Link link = self.link(self.forward.data, self.factors.data, t, state)
+        left *= self.incoming.data[t * self.n_states + state]
+        return _pick(link.sources, self.source_step, link.transitions, self.pad, self.n_sources, left)
 
     cdef Py_ssize_t log_draw(self, Py_ssize_t t, Py_ssize_t state, double left) noexcept nogil:
         cdef Link link = self.link(self.forward.data, self.scaled.data, t, state)
@@ -337,17 +362,29 @@ cdef class Chain(Structure):
 
     cdef int scaled_backward(self, double* out) except -1 nogil:
         # carried[t] = posterior[t + 1] / incoming[t + 1]
-        # posterior[t][source j of g] = forward[t][the same] · transitions[g][j] · carried[t][g]
-        cdef Py_ssize_t t, at, size = self.n_states
+        # posterior[t][source j of g] = forward[t][the same] · factors[g][j] · carried[t][g]
+        # out[g][j] = factors[g][j] · Σ_t forward[t][source j of g] · carried[t][g]
+        cdef Py_ssize_t t, at, block, j, size = self.n_states, pad = self.pad
         cdef double* carried = self.carried.reserve(self.n_rows * size)
         cdef double* posterior = self.posterior.data
         cdef const double* forward = self.forward.data
         for t in range(self.n_rows - 1, 0, -1):
             at = (t - 1) * size
             vector.divide(carried + at, posterior + t * size, self.incoming.data + t * size, size)
-            self.transitions.backward(posterior + at, carried + at)
+            for block in range(self.n_blocks):
+                vector.dots(
+                    posterior + at + block, self.factors.data + block * self.n_sources * pad,
+                    carried + at + block * pad, self.source_step, self.n_sources, pad,
+                )
             vector.multiply(posterior + at, posterior + at, forward + at, size)
-        return self.transitions.count(out, forward, carried, self.n_rows - 1)
+        for block in range(self.n_blocks):
+            for j in range(self.n_sources):
+                vector.combine(
+                    out + (block * self.n_sources + j) * pad, carried + block * pad, size,
+                    forward + block + j * self.source_step, size, self.n_rows - 1, pad,
+                )
+        vector.multiply(out, out, self.factors.data, self.start)
+        return 0
 
     cdef void log_backward(self, double* out) noexcept nogil:
         cdef Py_ssize_t t, state, j, size = self.n_states
@@ -369,14 +406,15 @@ cdef class Chain(Structure):
 
     cdef int run_viterbi(self, const double* scores) except -1 nogil:
         # viterbi[t][g] = state scores[t][g] + max_j viterbi[t − 1][source j] + transitions[g][j]
-        cdef Py_ssize_t t, size = self.n_states
+        cdef Py_ssize_t t, block, size = self.n_states, pad = self.pad
         self.state_scores(scores, self.viterbi)
-        if not self.are_taken:
-            self.transitions.take_scores(scores)
-            self.are_taken = self.has_fixed_shared
         cdef double* viterbi = self.viterbi.data
         for t in range(1, self.n_rows):
-            self.transitions.add_best(viterbi + t * size, viterbi + (t - 1) * size, scores)
+            for block in range(self.n_blocks):
+                vector.max_plus(
+                    viterbi + t * size + block * pad, scores + block * self.n_sources * pad,
+                    viterbi + (t - 1) * size + block, self.source_step, self.n_sources, pad,
+                )
         return 0
 
     cdef Option option_after(
@@ -458,3 +496,27 @@ cdef class Chain(Structure):
             path.extend([states[t] for t in range(n)])
             found.append(([self.label_of(states[t]) for t in range(n)], -cost))
         return found
+
+
+cdef inline Py_ssize_t _pick(
+    const double* a, Py_ssize_t a_step, const double* b, Py_ssize_t b_step, Py_ssize_t n,
+    double left,
+) noexcept nogil:
+    """The j at which Σ a[j] · b[j] passes ``left``; never one of weight zero, despite rounding."""
+    cdef Py_ssize_t k, j = 0
+    cdef double four
+    while j + 4 < n:  # one by one, each subtraction would wait for the last
+        four = 0
+        for k in range(4):
+            four += a[(j + k) * a_step] * b[(j + k) * b_step]
+        if left < four:
+            break
+        left, j = left - four, j + 4
+    for j in range(j, n):
+        left -= a[j * a_step] * b[j * b_step]
+        if left < 0:
+            return j
+    j = n - 1
+    while j > 0 and not a[j * a_step] * b[j * b_step] > 0:
+        j -= 1
+    return j

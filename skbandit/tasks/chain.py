@@ -16,7 +16,6 @@ from skbandit.structures._base import Structure
 from skbandit.structures._chain import Chain
 from skbandit.structures._inference import check_outputs, check_partial_outputs
 from skbandit.structures._items import Sequences
-from skbandit.structures._transitions import Constraints
 from skbandit.structures.tags import continuing_pairs, forbidden_pairs, split_tag, type_entropies
 from skbandit.tasks.base import Batch
 from skbandit.tasks.labelled import LabelledTask
@@ -79,20 +78,20 @@ class ChainTask(LabelledTask):
         return favouring(Scores(log_of(chances), labels), predicted)
 
     def structure(self) -> Structure:
-        return Chain(len(self.classes), self.order, self.pair_features, self._constraints)
+        return Chain(len(self.classes), self.order, self.pair_features, self._forbidden)
 
     @cached_property
     def _layout(self) -> Chain:
         return Chain(len(self.classes), self.order, self.pair_features)
 
     @cached_property
-    def _constraints(self) -> Constraints | None:
+    def _forbidden(self) -> NDArray[np.int32] | None:
+        """The start and length of each run of shared parts that the constraints rule out."""
         if self.constraints is None:
             return None
-        forbidden = forbidden_pairs(self.constraints, self.classes)
-        return Constraints(
-            self._table_of(forbidden), ~forbidden[:-1, :-1] if self.order == 1 else None
-        )
+        flags = self._table_of(forbidden_pairs(self.constraints, self.classes)).ravel()
+        starts, stops = np.flatnonzero(np.diff(flags, prepend=False, append=False)).reshape(-1, 2).T
+        return np.column_stack([starts, stops - starts]).astype(np.int32)
 
     def _table_of(self, pairs: NDArray[np.bool_]) -> NDArray[np.bool_]:
         table = np.zeros((self._layout.n_shared + 1, self._layout.stride), dtype=bool)
