@@ -30,10 +30,18 @@ class RemoteFile:
         return [path for path in paths if path.is_file()]
 
     def matches(self, path: Path) -> bool:
-        content = path.read_bytes()
-        with suppress(gzip.BadGzipFile, EOFError, zlib.error):  # then it is plain, or damaged
-            content = gzip.decompress(content)
-        return hashlib.sha256(content).hexdigest() == self.sha256
+        return hashlib.sha256(unpacked(path)).hexdigest() == self.sha256
+
+
+def unpacked(path: Path) -> bytes:
+    content = path.read_bytes()
+    with suppress(gzip.BadGzipFile, EOFError, zlib.error):  # then it is plain, or damaged
+        content = gzip.decompress(content)
+    return content
+
+
+def cache_folder(data_home: FilePath | None = None) -> Path:
+    return Path(get_data_home(data_home), "skbandit")
 
 
 def locate(
@@ -50,13 +58,27 @@ def locate(
             raise OSError(f"{own[0]} has the wrong checksum; replace or remove it.")
         return own[0]
 
-    cache = Path(get_data_home(data_home), "skbandit")
+    cache = cache_folder(data_home)
+    if download_if_missing:
+        try:
+            return download(remote, cache, n_retries, delay)
+        except OSError as error:
+            raise OSError(
+                f"{error} If you have a copy, put it at {remote.name} inside a folder, and name "
+                "the folder in the environment variable SKBANDIT_DATA."
+            ) from None
+    copies = remote.copies_in(cache)
+    if path := next(filter(remote.matches, copies), None):
+        return path
+    state = f"{copies[0]} has the wrong checksum" if copies else f"{cache / remote.name} is missing"
+    raise OSError(f"{state}, and download_if_missing is False.")
+
+
+def download(remote: RemoteFile, cache: Path, n_retries: int = 3, delay: float = 1.0) -> Path:
+    """The path of a sound copy in the cache, which is downloaded unless it is there."""
     copies, packed = remote.copies_in(cache), cache / remote.name
     if path := next(filter(remote.matches, copies), None):
         return path
-    if not download_if_missing:
-        state = f"{copies[0]} has the wrong checksum" if copies else f"{packed} is missing"
-        raise OSError(f"{state}, and download_if_missing is False.")
 
     packed.parent.mkdir(parents=True, exist_ok=True)
     for damaged in copies:
@@ -73,7 +95,4 @@ def locate(
             return path
         path.unlink()
         failures.append(f"{url}: wrong checksum")
-    raise OSError(
-        f"Could not download {remote.name} ({'; '.join(failures)}). If you have a copy, put it at "
-        "that path inside a folder, and name the folder in the environment variable SKBANDIT_DATA."
-    )
+    raise OSError(f"Could not download {remote.name} ({'; '.join(failures)}).")

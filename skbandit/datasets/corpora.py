@@ -16,8 +16,8 @@ _CONLL2000 = {
         f"conll2000/{subset}.txt.gz",
         (
             f"https://www.clips.uantwerpen.be/conll2000/chunking/{subset}.txt.gz",
-            "https://raw.githubusercontent.com/teropa/nlp/master/"
-            f"resources/corpora/conll2000/{subset}.txt",
+            "https://raw.githubusercontent.com/teropa/nlp/"
+            f"f89bc5a15b516208de1cfe2abe9692b7ed9a43e2/resources/corpora/conll2000/{subset}.txt",
         ),
         sha256,
     )
@@ -30,7 +30,8 @@ _OCR = RemoteFile(
     "ocr/letter.data.gz",
     (
         "https://ai.stanford.edu/~btaskar/ocr/letter.data.gz",
-        "https://raw.githubusercontent.com/suwenyu/OCR-cnn-crf-model/HEAD/data/letter.data.gz",
+        "https://raw.githubusercontent.com/suwenyu/OCR-cnn-crf-model/"
+        "45d73449b3279e2079756fbc8fb9a6939a44790a/data/letter.data.gz",
     ),
     "535363d0b7bc34246b1f8731719540f526b6807b12dda5d430d011d160bc7882",
 )
