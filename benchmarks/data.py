@@ -1,12 +1,7 @@
-"""The data sets and splits that all benchmarks share.
-
-CoNLL-2000, OCR and R8 are downloaded if need be. The others are read from the folder that the
-environment variable SKBANDIT_DATA names.
-"""
+"""The data sets and splits that all benchmarks share. ``benchmarks.sources`` finds their files."""
 
 import csv
 import html
-import os
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -17,6 +12,7 @@ from sklearn.datasets import load_svmlight_files
 from sklearn.feature_extraction.text import CountVectorizer, TfidfTransformer
 from sklearn.utils import shuffle
 
+from benchmarks.sources import data_path
 from skbandit.datasets import fetch_conll2000, fetch_ocr, fetch_r8
 from skbandit.features.templates import chunking_features, token_features
 from skbandit.io import read_nbest, read_references, read_svmlight, read_weights
@@ -41,14 +37,6 @@ class Splits:
 
     def map(self, convert: Callable[[Any, Any], Part]) -> "Splits":
         return Splits(convert(*self.train), convert(*self.dev), convert(*self.test))
-
-
-def data_path(name: str) -> Path:
-    """A file inside SKBANDIT_DATA."""
-    folder = os.environ.get("SKBANDIT_DATA")
-    if not folder or not Path(folder, name).exists():
-        raise FileNotFoundError(f"Set SKBANDIT_DATA to a folder that holds {name}.")
-    return Path(folder, name)
 
 
 def conll2000() -> Splits:

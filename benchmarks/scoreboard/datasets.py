@@ -2,7 +2,6 @@
 
 import gzip
 import json
-from collections.abc import Iterable
 from functools import cache
 from itertools import groupby
 from typing import Any
@@ -13,6 +12,7 @@ import pandas as pd
 from benchmarks import data
 from benchmarks.data import Part, Splits, data_path
 from benchmarks.scoreboard.trial import cached
+from benchmarks.sources.corpora import iob2
 
 TABLES = ("letter", "pendigits", "satimage", "segment", "shuttle", "magic", "adult")
 N_LABELS = {"scene": 6, "yeast": 14}
@@ -75,15 +75,6 @@ def word_features(sentence: list[tuple[str, ...]]) -> list[dict[str, Any]]:
                 token |= {"t" + side: other[1], "tt" + side: tag[0] + other[1]}
         tokens.append(token | {"t": tag[0]} if tag else token)
     return tokens
-
-
-def iob2(tags: Iterable[str]) -> list[str]:
-    mended, before = [], "O"
-    for tag in tags:
-        continues = tag[0] in "IME" and before[1:] == tag[1:] and before[0] not in "ES"
-        mended.append(tag if tag == "O" else "BI"[continues] + tag[1:])
-        before = tag
-    return mended
 
 
 def _columns(name: str, word: int = 0, tag: int = -1) -> Part:
