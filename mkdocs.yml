@@ -80,6 +80,7 @@ nav:
       - benchmarks/supervised.md
       - benchmarks/translation.md
       - benchmarks/speed.md
+      - benchmarks/data.md
   - API reference:
       - api/estimators.md
       - api/supervised.md
