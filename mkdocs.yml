@@ -40,34 +40,31 @@ plugins:
 
 nav:
   - index.md
-  - Guide:
-      - Choosing: choosing.md
+  - A classifier that serves and learns:
+      - data-frames.md
+      - serving.md
       - feedback.md
       - priors.md
-      - How much feedback: how-much-feedback.md
-      - serving.md
-      - Not learning?: not-learning.md
-      - logs.md
-      - shipping.md
-      - Data frames: data-frames.md
+      - not-learning.md
       - tuning.md
-      - supervised.md
-      - slates.md
-      - label-sets.md
-      - lattices.md
-      - extending.md
-      - sharding.md
+      - shipping.md
       - saving.md
+  - Tagging and reranking:
+      - tagging.md
+      - reranking.md
+      - lattices.md
+      - supervised.md
+  - The paper:
+      - algorithms.md
+      - sharding.md
+      - extending.md
+  - Reference:
       - command-line.md
       - file-formats.md
-      - vowpal-wabbit.md
-      - limits.md
-      - building.md
-      - glossary.md
-  - How it works:
-      - algorithms.md
+      - migrating.md
       - default-rule.md
-      - architecture.md
+      - limits.md
+      - glossary.md
   - Benchmarks:
       - benchmarks/index.md
       - benchmarks/scoreboard.md
@@ -88,3 +85,6 @@ nav:
       - api/feedback.md
       - api/serving.md
       - api/files.md
+  - For contributors:
+      - architecture.md
+      - building.md
