@@ -1,4 +1,5 @@
 import re
+import runpy
 import sys
 import tempfile
 from pathlib import Path
@@ -45,3 +46,10 @@ def test_without_the_extra_the_demo_says_what_to_install(tmp_path, monkeypatch, 
     printed, message = capsys.readouterr()
     assert "pip install 'skbandit[serving]'" in message
     assert not printed and not list(tmp_path.iterdir())
+
+
+def test_python_runs_the_command_as_a_module(monkeypatch, capsys):
+    monkeypatch.setattr(sys, "argv", ["skbandit", "demo", "--help"])
+    with pytest.raises(SystemExit, match="0"):
+        runpy.run_module("skbandit", run_name="__main__")
+    assert "simulated" in capsys.readouterr().out
