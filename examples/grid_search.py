@@ -1,4 +1,4 @@
-"""Search the metaparameters of the paper's three algorithms with GridSearchCV."""
+"""Search the hyperparameters of the paper's three algorithms with GridSearchCV."""
 
 from sklearn.datasets import load_digits
 from sklearn.model_selection import GridSearchCV, train_test_split
@@ -8,7 +8,7 @@ from skbandit import BanditClassifier
 images, digits = load_digits(return_X_y=True)
 X, X_test, y, y_test = train_test_split(images / 16, digits, random_state=0)
 
-# One grid for each algorithm, since a setting that an objective would ignore draws a warning.
+# One grid for each algorithm, since a setting that an objective would ignore is refused.
 grids = {
     "expected_loss": {"learning_rate": [0.003, 0.01, 0.1], "temperature": [None, 0.4]},
     "pairwise": {"learning_rate": [0.001, 0.01, 0.1], "pair_loss": ["binary", "graded"]},

@@ -9,7 +9,7 @@ from skbandit.evaluation import LearningCurveDisplay
 X, y = make_digit_dates(3000, random_state=0)
 X_dev, y_dev = make_digit_dates(200, subset="test", random_state=1)
 learners = {
-    "default rule, knowing that the loss is Hamming's": {},
+    "default rule, told that the loss is Hamming": {},
     "default rule, knowing nothing of the loss": {"loss_model": None},
     "expected loss, the paper's Algorithm 1": {"objective": "expected_loss"},
 }
