@@ -261,9 +261,27 @@ class Model:
     ) -> tuple[Any, ...]:
         batch = self.encode(X, allowed)
         seed, stream = self.draws.take(batch.items.n_items, random_state)
-        indices, log_prob = self.policy(batch).sample(seed, stream, explore)
+        indices, log_prob = self._draw(batch, seed, stream, explore)
         shown = self.task.decode_all(batch, indices), log_prob
         return (*shown, self.task.export_indices(indices)) if return_index else shown
+
+    def _draw(
+        self, batch: Batch, seed: int, stream: int, explore: float
+    ) -> tuple[Sequences, NDArray[np.float64]]:
+        """The default rule's policy is used again: setting it up takes longer than a draw."""
+        if not self.exploration.by_doubt or self.task.needs_graph:  # it would hold on to the graphs
+            return self.policy(batch).sample(seed, stream, explore)
+        idle = self.state.idle
+        try:
+            policy = idle.pop()
+        except IndexError:
+            policy = self.policy(batch)
+        else:
+            policy.bind(self.scorer(batch), batch.items)
+        drawn = policy.sample(seed, stream, explore)
+        policy.release()
+        idle.append(policy)
+        return drawn
 
     def sample_pairs(
         self, X: Any, sign: int, allowed: Any, random_state: Any, return_index: bool

@@ -23,6 +23,14 @@ class State:
     n_rows: int
     tables: dict[str, NDArray[Any]] = field(default_factory=dict)
     vectors: dict[str, NDArray[Any]] = field(default_factory=dict)
+    #: Policies that point into these arrays and that no thread is using. They are not saved.
+    idle: list[Any] = field(init=False, repr=False)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name in ("tables", "vectors"):
+            vars(self).update({name: value, "idle": []})  # in one step, for other threads
+        else:
+            super().__setattr__(name, value)
 
     def __post_init__(self) -> None:
         self.capacity = self.n_rows
@@ -55,6 +63,7 @@ class State:
     def table(self, name: str, width: int, dtype: DTypeLike = np.float64) -> NDArray[Any]:
         if name not in self.tables:
             self.tables[name] = aligned_zeros(self.capacity, width, dtype)
+            self.idle = []
         return self.tables[name]
 
     def vector(self, name: str, size: int, first: float = 0) -> NDArray[np.float64]:

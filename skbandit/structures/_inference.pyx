@@ -85,13 +85,23 @@ cdef class Inference:
         self, Structure structure not None, Scorer scorer not None, Items items not None,
         double scale=1, Py_ssize_t start=0, stop=None,
     ):
-        structure.bind(items)
-        scorer.check(structure, items)
-        self.structure, self.scorer, self.scale = structure, scorer, scale
-        self.is_linear = type(scorer) is Linear
+        self.structure, self.scale = structure, scale
+        self.bind(scorer, items)
         self.start, self.stop, _ = slice(start, stop).indices(items.n_items)
         self.scores, self.expected = Doubles.__new__(Doubles), Doubles.__new__(Doubles)
         self.first, self.second = Ints.__new__(Ints), Ints.__new__(Ints)
+
+    def bind(self, Scorer scorer not None, Items items not None):
+        """Turn to all of some other items, keeping the working memory."""
+        self.structure.bind(items)
+        scorer.check(self.structure, items)
+        self.scorer, self.is_linear = scorer, type(scorer) is Linear
+        self.start, self.stop = 0, items.n_items
+
+    def release(self):
+        """Let go of the items and the scorer, until the next ``bind``."""
+        self.structure.items = self.scorer = None
+        self.start = self.stop = 0
 
     cdef int load(self, Py_ssize_t i) except -1 nogil:
         self.structure.load(i)
