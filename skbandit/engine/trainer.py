@@ -121,7 +121,10 @@ class Trainer:
 
     def _name_raters(self, ids: dict[int, Any]) -> None:
         """Only those that the state remembers, give or take, so that their number is bounded."""
+        n_before = len(self.rater_ids)
         self.rater_ids |= ids
+        if len(self.rater_ids) == n_before:
+            return
         known = known_raters(self.model.state)
         if len(self.rater_ids) > len(known):
             keys = known["key"].astype(np.int64).tolist()

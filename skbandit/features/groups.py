@@ -48,6 +48,8 @@ def as_group(group: Any, row: int) -> Any:
     """A list of named rows, a numeric matrix or a ``NamedMatrix``."""
     if type(group) is list and (not group or type(group[0]) is dict or not _is_numeric(group[0])):
         return group
+    if type(group) is np.ndarray and group.ndim == 2 and group.dtype.kind in "biuf":
+        return group
     if is_item_sequence(group):
         return group.items()
     if isinstance(group, NamedMatrix):

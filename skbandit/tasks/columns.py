@@ -6,12 +6,16 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_array, validate_data
 
 from skbandit.feedback.records import is_missing
 from skbandit.structures import frames
 from skbandit.structures.sparse_input import check_indices
+
+_MATRICES = {np.ndarray, sparse.csr_matrix, sparse.csr_array}
+_ROWS = {np.ndarray, list, tuple}
 
 
 @dataclass(eq=False)
@@ -20,6 +24,23 @@ class Columns:
 
     estimator_name: str
     names: NDArray[np.object_] | None = None
+
+    def read_plain(self, X: Any, n_columns: int | None) -> Any:
+        """What ``validate`` would give, for input that is plainly right; otherwise ``None``.
+
+        scikit-learn's validation takes as long as ten rounds.
+        """
+        if self.names is not None:
+            X = frames.plain_matrix(X, self.names.tolist()) if frames.is_frame(X) else None
+        elif type(X) is list and X and type(X[0]) in _ROWS:
+            try:
+                X = np.asarray(X)
+            except (TypeError, ValueError):
+                return None
+        if type(X) not in _MATRICES:
+            return None
+        shape = X.shape
+        return X if shape[1:] == (n_columns,) and shape[0] and X.dtype.kind in "biuf" else None
 
     def validate(self, X: Any, n_columns: int | None, reset: bool) -> Any:
         """``X`` as an array or a CSR matrix; ``reset`` takes its names instead of checking them."""

@@ -14,19 +14,14 @@ from skbandit.tasks.base import Batch
 from skbandit.tasks.columns import Columns
 from skbandit.tasks.labelled import LabelledTask
 
-_READY = {np.ndarray, sparse.csr_matrix, sparse.csr_array}
-
 
 @dataclass(eq=False)
 class TabularTask(LabelledTask):
     """``X`` is a matrix, a data frame or a list of dicts, and each label has one score."""
 
     def check_input(self, X: Any, columns: Columns, reset: bool) -> Any:
-        # scikit-learn's validation costs more than a round, so skip it where it has nothing to do.
-        if type(X) in _READY and not reset and columns.names is None:
-            shape = X.shape
-            if shape[1:] == (self.encoder.n_positional,) and shape[0] and X.dtype.kind in "biuf":
-                return X
+        if not reset and (matrix := columns.read_plain(X, self.encoder.n_positional)) is not None:
+            return matrix
         if type(X) is list and (not X or (type(X[0]) is dict and columns.names is None)):
             return X
         if _holds_dicts(X := frames.unwrap(X)):
