@@ -8,7 +8,7 @@ import multiprocessing
 import sys
 import tempfile
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -200,24 +200,34 @@ def serve() -> None:
     classes, labels = np.unique(y, return_inverse=True)
     texts, rows = vowpal.features_of(X), [X[i] for i in range(len(y))]
 
-    def peer() -> Timing:
-        workspace = Workspace(f"--quiet --cb_explore {len(classes)}")
+    def peer(parses_once: bool) -> Timing:
+        # On this stream it shows the fewest wrong classes without exploring.
+        workspace = Workspace(f"--quiet --cb_explore {len(classes)} --epsilon 0")
         draws = np.random.default_rng(0).random(len(y)).tolist()
 
         def play(text: str, label: int, draw: float) -> float:
-            for action, prob in enumerate(workspace.predict(text)):  # noqa: B007
+            example = workspace.example(text) if parses_once else text
+            for action, prob in enumerate(workspace.predict(example)):  # noqa: B007
                 draw -= prob
                 if draw < 0:
                     break
             loss = float(action != label)
-            workspace.learn(f"{action + 1}:{loss}:{prob} {text}")
+            if parses_once:
+                example.set_label_string(f"{action + 1}:{loss}:{prob}")
+                example.set_test_only(False)  # it had no label when it was parsed
+                workspace.learn(example)
+                workspace.finish_example(example)
+            else:
+                workspace.learn(f"{action + 1}:{loss}:{prob} {text}")
             return loss
 
         seconds, losses = timed(lambda: list(map(play, texts, labels.tolist(), draws)))
         return seconds / len(y), np.mean(losses)
 
-    def ours() -> Timing:
-        model = BanditClassifier(classes=range(len(classes)), random_state=0)
+    def ours(memory_size: float | str) -> Timing:
+        model = BanditClassifier(
+            classes=range(len(classes)), memory_size=memory_size, random_state=0
+        )
 
         def play(x: Any, label: int) -> float:
             shown, log_prob = model.sample(x)
@@ -228,7 +238,12 @@ def serve() -> None:
         seconds, losses = timed(lambda: list(map(play, rows, labels.tolist())))
         return seconds / len(y), np.mean(losses)
 
-    race(peer, {"r8: `sample`, `logged`, `partial_fit` on one row": ours}, 5)
+    entrants = {
+        "r8: `sample`, `logged`, `partial_fit` on one row": partial(ours, "auto"),
+        "the same with `memory_size=0`": partial(ours, 0),
+        "the peer, given the text for each of its two calls": partial(peer, False),
+    }
+    race(partial(peer, True), entrants, 5)
 
 
 def callable_() -> None:
