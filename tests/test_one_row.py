@@ -9,7 +9,7 @@ import pandas as pd
 import polars as pl
 import pytest
 from numpy.testing import assert_array_equal
-from toys import graded_lists, label_sets, lists, points, sentences
+from toys import graded_lists, label_sets, points, sentences
 
 from skbandit import (
     BanditClassifier,
@@ -25,11 +25,17 @@ def new_words(n):
     return [{f"word{row}": 1, f"kind{row % 3}": 1} for row in range(n)], np.arange(n) % 3
 
 
+def new_candidates(n):
+    """Here the policy's doubts lie in arrays that move."""
+    X = [[{f"word{row}": 1, "good": 1}, {f"word{row + 1}": 1}] for row in range(n)]
+    return X, [[0.2, 0.7]] * n
+
+
 STREAMS = [
     (BanditClassifier(classes=range(3)), new_words),
     (BanditCRF(classes=["B-NP", "I-NP", "O"], constraints="bio"), sentences),
     (BanditMultiLabelClassifier(), label_sets),
-    (BanditReranker(), lists),
+    (BanditReranker(), new_candidates),
     (BanditSlateRanker(slate_size=2), graded_lists),
 ]
 
