@@ -15,7 +15,7 @@ from sklearn.utils.validation import check_is_fitted
 from skbandit.engine.prior_check import Profile, Trial, feature_rows, project, sample_rows
 from skbandit.engine.weights import NOT_FITTED, Weights, add_weights
 from skbandit.engine.wrappers import unwrap
-from skbandit.feedback.records import plain_list
+from skbandit.feedback._records import plain_list
 from skbandit.tasks.base import Batch, Task
 from skbandit.tasks.scores import make_finite, read_scores
 

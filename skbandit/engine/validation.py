@@ -4,7 +4,6 @@ import math
 from collections.abc import Callable, Iterable, Mapping, Set
 from enum import Enum
 from numbers import Integral, Real
-from operator import attrgetter
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,14 +11,8 @@ from numpy.typing import NDArray
 from scipy import sparse
 from sklearn.utils.validation import check_array, column_or_1d
 
-from skbandit.feedback.records import (
-    MOST_WEIGHT,
-    Key,
-    LogArray,
-    LoggedDecision,
-    LoggedPair,
-    plain_list,
-)
+from skbandit.feedback._records import common_type, own_weights, plain_list
+from skbandit.feedback.records import MOST_WEIGHT, Key, LogArray, LoggedDecision, LoggedPair
 from skbandit.structures import frames
 
 
@@ -133,27 +126,28 @@ class Target(NamedTuple):
 
 
 _RECORDS = {Key: Given.KEYS, LoggedDecision: Given.DECISIONS, LoggedPair: Given.PAIRS}
-_WEIGHT = attrgetter("weight")
+_ARRAYS = np.ndarray, LogArray
 
 
 def check_target(y: Any, n_rows: int, one_label_each: bool) -> Target:
     """``y`` as a list with an entry for each row, and what kind of entries they are."""
     if y is None:
         return Target(Given.NOTHING, [])
-    is_plain = type(y) in (np.ndarray, LogArray) and y.ndim == 1 and y.dtype.kind not in "Mm"
+    is_plain = type(y) in _ARRAYS and y.ndim == 1 and y.dtype.kind not in "Mm"
     values = y.tolist() if is_plain else _as_list(y, one_label_each)
     if len(values) != n_rows:
         raise ValueError(
             f"X and y have inconsistent numbers of samples: {n_rows} and {len(values)} rows."
         )
-    types = set(map(type, values))
+    if (kind := common_type(values)) in _RECORDS:
+        return Target(_RECORDS[kind], values)
+    if kind is None and not _RECORDS.keys().isdisjoint(map(type, values)):
+        each = [_RECORDS.get(type(value), Given.ANSWERS) for value in values]
+        row = next(row for row, given in enumerate(each) if given != each[0])
+        raise ValueError(f"y starts with {each[0].value}, but row {row} has {each[row].value}.")
     if values and frames.is_series(values[0]):
         values = list(map(frames.unwrap, values))
-    if len(types) > 1 and not types.isdisjoint(_RECORDS):
-        each = [_RECORDS.get(type(value), Given.ANSWERS) for value in values]
-        row = next(row for row, kind in enumerate(each) if kind != each[0])
-        raise ValueError(f"y starts with {each[0].value}, but row {row} has {each[row].value}.")
-    return Target((values and _RECORDS.get(type(values[0]))) or Given.ANSWERS, values)
+    return Target(Given.ANSWERS, values)
 
 
 def _as_list(y: Any, one_label_each: bool) -> list[Any]:
@@ -175,11 +169,7 @@ def _as_list(y: Any, one_label_each: bool) -> list[Any]:
 
 def check_weights(sample_weight: Any, target: Target, n_rows: int) -> NDArray[np.float64] | None:
     """The weight of each row, times its own if it comes from a log; ``None`` if all are 1."""
-    weights = None
-    if target.given is Given.DECISIONS:
-        own = list(map(_WEIGHT, target.values))
-        if own.count(1.0) < n_rows:
-            weights = np.array(own, dtype=np.float64)
+    weights = own_weights(target.values) if target.given is Given.DECISIONS else None
     if sample_weight is None:
         return weights
     if isinstance(sample_weight, Real):

@@ -13,8 +13,8 @@ from sklearn.utils.validation import check_is_fitted
 
 from skbandit.features._vocabulary import Vocabulary, alias
 from skbandit.features.encoder import RowEncoder
+from skbandit.feedback._records import plain_list
 from skbandit.feedback.measures import Numbering
-from skbandit.feedback.records import plain_list
 from skbandit.tasks.base import Task
 
 _HAVE_FEATURES = ("coef", "pair_coef")

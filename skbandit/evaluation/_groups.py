@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
+from skbandit.feedback._records import is_missing
 from skbandit.feedback.estimates import Floats
 from skbandit.feedback.measures import Numbering
-from skbandit.feedback.records import is_missing
 from skbandit.structures import frames
 
 Groups = NDArray[np.intp]

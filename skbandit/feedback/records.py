@@ -5,7 +5,6 @@ Each is a 1-D object array of records, which scikit-learn splits and shuffles al
 
 import math
 from collections.abc import Callable, Iterable, Mapping
-from contextlib import suppress
 from dataclasses import dataclass, fields
 from numbers import Real
 from typing import Any
@@ -13,9 +12,14 @@ from typing import Any
 import narwhals as nw
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse
 
-from skbandit.feedback._records import float_list, logarithms, make_records
+from skbandit.feedback._records import (
+    as_column,
+    is_missing,
+    logarithms,
+    make_records,
+    read_column,
+)
 from skbandit.feedback.named import flag_rows, name_losses
 from skbandit.feedback.rater_ids import RaterId, check_rater
 from skbandit.structures import frames
@@ -24,10 +28,6 @@ __all__ = ["Key", "LogArray", "LoggedDecision", "LoggedPair", "as_keys", "logged
 
 Loss = float | tuple[float | None, ...] | None
 _OBJECT = np.dtype(object)
-_TIMES = "datetime64", "timedelta64"
-_MAY_BE_MISSING = frozenset(["NAType", "NaTType", *_TIMES])
-# From so many rows on, a column is worth reading as a whole.
-_MANY = 1000
 #: A step is multiplied by its weight, and a larger one would leave a score too few digits.
 MOST_WEIGHT = 1e12
 
@@ -153,7 +153,7 @@ def as_keys(values: Iterable[Any]) -> NDArray[np.object_]:
     >>> as_keys(["ticket-17", "ticket-18"])[1]
     Key(value='ticket-18')
     """
-    return object_array([Key(value) for value in _column("values", values)])
+    return object_array([Key(value) for value in as_column("values", values)])
 
 
 def logged(
@@ -223,34 +223,33 @@ def logged(
     if reward is None and tuple(reward_range) != (0, 1):
         raise ValueError("reward_range describes reward; a loss always lies in [0, 1].")
 
-    shown = _column("outputs", _by_name(outputs))
+    shown = as_column("outputs", _by_name(outputs))
     n = len(shown)
     if reward is None:
-        losses = _read("loss", loss, n, _check_losses, as_is=(0.0, 1.0))
+        losses = read_column("loss", loss, n, _check_losses, as_is=(0.0, 1.0))
     else:
         worst, best = reward_range
         read = _per_token(_reward_reader(worst, best))
-        losses = _read("reward", reward, n, read, at_once=lambda r: (best - r) / (best - worst))
+        losses = read_column(
+            "reward", reward, n, read, at_once=lambda r: (best - r) / (best - worst)
+        )
     if frames.is_frame(given := loss if reward is None else reward):
         losses = name_losses(losses, given, shown)
     if prob is None:
-        log_probs = _read("log_prob", log_prob, n, _check_log_probs, as_is=(-1e300, 0.0))
+        log_probs = read_column("log_prob", log_prob, n, _check_log_probs, as_is=(-1e300, 0.0))
     else:
-        log_probs = _read("prob", prob, n, _logs_of_probs, at_once=logarithms)
-    if n == 1 and index is correction is allowed is weight is rater is None:  # as in a serving loop
-        log = LogArray(1, _OBJECT)
-        log[0] = LoggedDecision(shown[0], losses[0], log_probs[0])
-        return log
-    columns = (
+        log_probs = read_column("prob", prob, n, _logs_of_probs, at_once=logarithms)
+    columns = [
+        shown,
         losses,
         log_probs,
-        _read("index", index, n),
-        _read("correction", _by_name(correction), n),
-        _read("allowed", allowed_by_row(allowed, n), n),
-        _read("weight", weight, n, _check_weight, default=1.0),
-        _read("rater", rater, n, check_rater, at_once=None),
-    )
-    return make_records(LoggedDecision, [shown, *columns]).view(LogArray)
+        read_column("index", index, n),
+        read_column("correction", _by_name(correction), n),
+        read_column("allowed", allowed_by_row(allowed, n), n),
+        read_column("weight", weight, n, _check_weight, default=1.0),
+        read_column("rater", rater, n, check_rater, at_once=None),
+    ]
+    return make_records(LoggedDecision, columns, LogArray)
 
 
 def logged_pairs(
@@ -285,16 +284,17 @@ def logged_pairs(
     >>> logged_pairs(["sales"], ["billing"], [0])[0].preference
     0.0
     """
-    first = _column("a", _by_name(a))
+    first = as_column("a", _by_name(a))
     n = len(first)
-    columns = (
-        _column("b", _by_name(b), n),
-        _read("preference", preference, n, check_preference),
-        _read("index_a", index_a, n),
-        _read("index_b", index_b, n),
-        _read("rater", rater, n, check_rater, at_once=None),
-    )
-    return make_records(LoggedPair, [first, *columns]).view(LogArray)
+    columns = [
+        first,
+        as_column("b", _by_name(b), n),
+        read_column("preference", preference, n, check_preference),
+        read_column("index_a", index_a, n),
+        read_column("index_b", index_b, n),
+        read_column("rater", rater, n, check_rater, at_once=None),
+    ]
+    return make_records(LoggedPair, columns, LogArray)
 
 
 def object_array(values: list[Any]) -> NDArray[np.object_]:
@@ -302,23 +302,6 @@ def object_array(values: list[Any]) -> NDArray[np.object_]:
     array = np.fromiter(values, _OBJECT, len(values))
     is_log = len(values) and isinstance(values[0], LoggedDecision | LoggedPair)
     return array.view(LogArray) if is_log else array
-
-
-def plain_list(values: Any) -> list[Any]:
-    """An array or series as a list, in which no time becomes an integer, nor that a float."""
-    array = np.asarray(values)
-    if array.ndim == 1 and array.dtype.kind in "Mm":
-        return list(array)
-    is_series = array.ndim == 1 and hasattr(values, "to_list")
-    return values.to_list() if is_series and array.dtype.kind == "f" else array.tolist()
-
-
-def is_missing(value: Any) -> bool:
-    """Whether a value is ``None``, NaN, NaT or pandas' NA."""
-    if isinstance(value, (float, np.floating)):
-        return math.isnan(value)
-    kind = type(value).__name__
-    return value is None or (kind in _MAY_BE_MISSING and (kind == "NAType" or value != value))
 
 
 def answered_mean(values: NDArray[np.float64], weights: NDArray[np.float64] | None) -> float:
@@ -418,7 +401,7 @@ def allowed_by_row(allowed: Any, n_rows: int) -> Any:
     entries = frames.named_row(allowed) if frames.is_series(allowed) else _by_name(allowed)
     if isinstance(entries, Mapping) and all(isinstance(x, bool) for x in entries.values()):
         return [entries] * n_rows
-    entries = _column("allowed", allowed if isinstance(entries, Mapping) else entries)
+    entries = as_column("allowed", allowed if isinstance(entries, Mapping) else entries)
     if not entries or not all(np.isscalar(x) and not is_missing(x) for x in entries):
         return entries
     if len(set(entries)) < len(entries) and not isinstance(entries[0], bool | np.bool_):
@@ -426,58 +409,3 @@ def allowed_by_row(allowed: Any, n_rows: int) -> Any:
             "allowed lists a class twice. Give one list for all rows, or one for each."
         )
     return [entries] * n_rows
-
-
-def _column(name: str, values: Any, n_rows: int | None = None) -> list[Any]:
-    if isinstance(values, np.ndarray) and values.ndim:
-        column = plain_list(values) if values.dtype.kind in "Mm" else values.tolist()
-    elif type(values) is list:
-        column = values
-    elif sparse.issparse(values):
-        column = values.toarray().tolist()
-    elif frames.is_series(values):
-        column = frames.unwrap(values)
-    elif frames.is_frame(values):
-        column = frames.to_list(values)
-    elif isinstance(values, str | bytes | Mapping) or not isinstance(values, Iterable):
-        raise TypeError(f"{name} must have one entry per row, got {type(values).__name__}.")
-    elif str(getattr(values, "dtype", "")).startswith(_TIMES):
-        column = plain_list(values)
-    else:
-        column = list(values)
-    if n_rows is not None and len(column) != n_rows:
-        raise ValueError(f"{name} has {len(column)} entries, but the log has {n_rows} rows.")
-    return column
-
-
-def _read(
-    name: str,
-    values: Any,
-    n_rows: int,
-    read: Callable[[Any], Any] = lambda value: value,
-    default: Any = None,
-    as_is: tuple[float, float] = (math.inf, -math.inf),
-    at_once: Callable[[NDArray[np.float64]], NDArray[np.float64]] | None = np.asarray,
-) -> list[Any]:
-    """A checked column, or ``[default]`` if there is none.
-
-    Floats in the range ``as_is`` need no reading, which serving loops feel. ``at_once`` does what
-    ``read`` does, for a long array whose least and greatest are valid.
-    """
-    if values is None:
-        return [default]
-    is_long_array = n_rows >= _MANY and type(values) is np.ndarray and values.shape == (n_rows,)
-    if at_once and is_long_array and values.dtype == np.float64:
-        with suppress(ValueError):  # the loop below names the row
-            read(np.fmin.reduce(values)), read(np.fmax.reduce(values))
-            return float_list(at_once(values), default)
-    column, (low, high) = [], as_is
-    for row, value in enumerate(_column(name, values, n_rows)):
-        if type(value) is float and low <= value <= high:
-            column.append(value)
-            continue
-        try:
-            column.append(default if is_missing(value) else read(value))
-        except (TypeError, ValueError) as error:
-            raise type(error)(f"Row {row} of {name}: {error}.") from None
-    return column

@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from skbandit.feedback.records import LoggedDecision, is_missing, object_array
+from skbandit.feedback._records import is_missing
+from skbandit.feedback.records import LoggedDecision, object_array
 from skbandit.io._cells import column_key
 from skbandit.io._schema import Origin, Schema
 from skbandit.io._table_reader import TableReader

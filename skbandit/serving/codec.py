@@ -12,7 +12,8 @@ from zoneinfo import ZoneInfo
 import numpy as np
 from scipy import sparse
 
-from skbandit.feedback.records import is_missing, object_array
+from skbandit.feedback._records import is_missing
+from skbandit.feedback.records import object_array
 from skbandit.serving.rows import Record, library_of, make_frame
 from skbandit.structures.candidates import Candidates
 from skbandit.structures.frames import column_names, is_frame, is_series, to_list

@@ -9,7 +9,7 @@ from sklearn.frozen import FrozenEstimator
 from sqlalchemy import Connection, select
 
 from skbandit.features.table import TableFeatures
-from skbandit.feedback.records import plain_list
+from skbandit.feedback._records import plain_list
 from skbandit.pipeline import StreamingPipeline
 from skbandit.serving import codec, rows, saving, schema
 from skbandit.serving import state as states

@@ -10,7 +10,7 @@ from typing import Any, Self
 
 from sqlalchemy import Connection
 
-from skbandit.feedback.records import is_missing, plain_list
+from skbandit.feedback._records import is_missing, plain_list
 from skbandit.serving import codec, forgetting, models, ratings, rows, saving
 from skbandit.serving import state as states
 from skbandit.serving.comparison import Trial, guard_scores

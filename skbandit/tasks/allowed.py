@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from skbandit.feedback.records import is_missing
+from skbandit.feedback._records import is_missing
 from skbandit.structures import frames
 from skbandit.tasks.labelled import LabelledTask
 

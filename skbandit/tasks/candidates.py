@@ -15,8 +15,8 @@ from skbandit.features.crossing import cross
 from skbandit.features.groups import NamedMatrix
 from skbandit.feedback._answers import Answers
 from skbandit.feedback._judges import CountedTable, Judge, Table
+from skbandit.feedback._records import plain_list
 from skbandit.feedback.measures import TEXT_MEASURES, Numbering, number_words, text_references
-from skbandit.feedback.records import plain_list
 from skbandit.structures import frames
 from skbandit.structures._base import Structure
 from skbandit.structures._choice import CandidateList

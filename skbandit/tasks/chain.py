@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from skbandit.feedback._answers import Answers
-from skbandit.feedback.records import plain_list
+from skbandit.feedback._records import plain_list
 from skbandit.structures import frames
 from skbandit.structures._base import Structure
 from skbandit.structures._chain import Chain

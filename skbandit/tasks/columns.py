@@ -10,7 +10,7 @@ from scipy import sparse
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_array, validate_data
 
-from skbandit.feedback.records import is_missing
+from skbandit.feedback._records import is_missing
 from skbandit.structures import frames
 from skbandit.structures.sparse_input import check_indices
 

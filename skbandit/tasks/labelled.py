@@ -10,8 +10,9 @@ from numpy.typing import NDArray
 
 from skbandit.feedback._answers import Answers
 from skbandit.feedback._judges import Judge, References
+from skbandit.feedback._records import is_missing, plain_list
 from skbandit.feedback.measures import Numbering, make_measure
-from skbandit.feedback.records import is_missing, object_array, plain_list
+from skbandit.feedback.records import object_array
 from skbandit.structures import frames
 from skbandit.structures._items import Sequences
 from skbandit.tasks.base import Batch, Task

@@ -12,8 +12,8 @@ from scipy import sparse
 from sklearn.utils import ClassifierTags, Tags
 
 from skbandit.feedback._judges import Judge, References
+from skbandit.feedback._records import is_missing
 from skbandit.feedback.measures import make_measure
-from skbandit.feedback.records import is_missing
 from skbandit.structures import frames
 from skbandit.structures._base import Structure
 from skbandit.structures._items import Sequences

@@ -7,7 +7,7 @@ from typing import Any
 from scipy import sparse
 
 from skbandit.features.groups import is_item_sequence
-from skbandit.feedback.records import is_missing
+from skbandit.feedback._records import is_missing
 from skbandit.structures import frames
 
 

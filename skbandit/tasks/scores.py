@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import is_classifier
 
-from skbandit.feedback.records import plain_list
+from skbandit.feedback._records import plain_list
 from skbandit.structures import frames
 
 # Added to every probability, so that ratings can overcome a 0.

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from skbandit.feedback._judges import Table
 from skbandit.feedback._ndcg import Ndcg
-from skbandit.feedback.records import plain_list
+from skbandit.feedback._records import plain_list
 from skbandit.structures import frames
 from skbandit.structures._base import Structure
 from skbandit.structures._items import Sequences
