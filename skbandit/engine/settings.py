@@ -6,8 +6,7 @@ from typing import Any, NamedTuple
 from skbandit.engine.parameters import Parameters
 from skbandit.learning.optimizers._adagrad import AdaGrad
 from skbandit.learning.optimizers._dual import DualAscent
-from skbandit.learning.optimizers._sgd import Momentum, Optimizer
-from skbandit.learning.optimizers._standardised import StandardisedSGD
+from skbandit.learning.optimizers._sgd import Momentum, Optimizer, StandardisedSGD
 from skbandit.learning.rules._base import Rule
 
 #: The public name of each optimizer, by the name of its class. Model files store the latter.

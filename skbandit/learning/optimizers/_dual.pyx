@@ -6,26 +6,25 @@ step moves them toward the gradient as it is now.
 """
 
 cimport cython
-from libc.float cimport DBL_EPSILON
 from libc.math cimport fabs, log1p
+from libc.stdint cimport int32_t
 from libc.string cimport memcpy, memset
 
-from skbandit._native.buffers cimport doubles, ints
-from skbandit._native.kernels cimport prefetch, vector
+from skbandit._native.buffers cimport doubles
+from skbandit._native.kernels cimport Rows, prefetch, vector
 from skbandit.learning.optimizers._standardiser cimport (
-    centre_of, count_variance, is_clock, is_rounding_error, precision_of, update_typical,
+    Moments, Reference, Totals, Typical, mean_of, precision_of,
 )
-
-import numpy as np
 
 # A step takes no feature's value for more than this many standard deviations.
 cdef double MOST_DEVIATION = 30
-# The factor by which a variance must grow at once for the feature's weights to follow.
-cdef double LEAP = 4
 
-cdef enum:
-    N_MOMENTS = sizeof(Moments) // sizeof(double)
-    N_SCALARS = (sizeof(Census) + sizeof(Decay)) // sizeof(double)
+
+cdef struct Scalars:
+    double n_frequent
+    Totals totals
+    Typical typical
+    Decay decay
 
 
 @cython.final
@@ -40,23 +39,19 @@ cdef class DualAscent(Optimizer):
         Optimizer.__init__(self, **settings)
         self.variance, self.shared_variance, self.forgetting = variance, shared_variance, forgetting
         self.largest_score = 1e290  # a step cannot overshoot, so large scores are the input's doing
-        self.rows_of_slots, self.slots_of_entries = Ints(), Ints()
-        self.block, self.tallies = Doubles(), Doubles()
+        self.standardiser, self.block = Standardiser(self.fit_intercept, is_robust=True), Doubles()
 
     cdef int attach(self, state) except -1:
         Optimizer.attach(self, state)
-        cdef Py_ssize_t n = state.capacity
+        cdef Py_ssize_t n = sizeof(Scalars) // sizeof(double)
         if "dual" not in state.vectors and state.tables["weights"].any():
             state.table("start", self.stride)[:] = state.tables["weights"]
-            state.vector("dual", N_SCALARS)[N_SCALARS - 1] = 1
-        self.census = <Census*>doubles(state.vector("dual", N_SCALARS), N_SCALARS)
-        self.decay = <Decay*>(self.census + 1)
-        self.features = <Moments*>doubles(state.table("moments", N_MOMENTS), n * N_MOMENTS)
-        self.frequent = ints(state.table("frequent", 1, np.int32), n)
-        self.start = NULL
+            state.vector("dual", n)[n - 1] = 1
+        cdef Scalars* scalars = <Scalars*>doubles(state.vector("dual", n), n)
+        self.decay, self.start = &scalars.decay, NULL
         if "start" in state.tables:
-            self.start = doubles(state.tables["start"], n * self.stride)
-        return 0
+            self.start = doubles(state.tables["start"], state.capacity * self.stride)
+        return self.standardiser.attach(state, &scalars.n_frequent, &scalars.totals, &scalars.typical)
 
     cdef void apply_decay(self, double rate) noexcept nogil:
         if self.forgetting or self.alpha:
@@ -93,7 +88,7 @@ cdef class DualAscent(Optimizer):
         cdef double start
         cdef double* lag = self.lag
         for row in range(self.size // self.stride):
-            if row >= n_fixed and not self.features[row].largest:
+            if row >= n_fixed and not self.standardiser.feature(row).largest:
                 continue
             for k in range(row * self.stride, (row + 1) * self.stride):
                 start = self.decay.start_scale * self.start[k] if self.start != NULL else 0
@@ -109,145 +104,35 @@ cdef class DualAscent(Optimizer):
 
     # ---- The prior
 
-    cdef inline double mean_of(self, const Moments* feature) noexcept nogil:
-        return centre_of(feature, self.census) if self.fit_intercept else 0
-
     cdef bint observe(self, Structure structure) except -1 nogil:
         """Take the loaded item's features into their statistics; return whether weights changed."""
-        cdef Rows rows
-        self.assign_slots(structure, NULL, &rows)
-        cdef Moments* seen = <Moments*>self.tallies.zeros(self.n_slots * N_MOMENTS)
-        cdef Py_ssize_t slot, row, n_frequent = 0
-        cdef bint has_shrunk = False
-        cdef Census census = self.census[0]
-        cdef Moments before
-        cdef double variance
-        self.tally(structure, rows, seen)
-        for slot in range(structure.n_shared + 1, self.n_slots):
-            row = self.rows_of_slots.data[slot]
-            before = self.features[row]
-            self.absorb(structure, row, seen + slot)
-            variance = self.features[row].variance
-            if before.largest and (variance > LEAP * before.variance or variance == 0 < before.variance):
-                has_shrunk |= self.shrink(structure, row, &before, &census)
-            if self.mean_of(self.features + row):
-                self.frequent[n_frequent] = row
-                n_frequent += 1
-        self.census.n_frequent = n_frequent
-        update_typical(self.census)
-        return has_shrunk
+        cdef Py_ssize_t k
+        self.reserve(structure)
+        self.standardiser.assign_slots(structure, NULL, 0, observes=True)
+        for k in range(self.standardiser.n_leaps):
+            self.shrink(structure, (<Leap*>self.standardiser.leaps.memory)[k])
+        return self.standardiser.n_leaps > 0
 
-    cdef inline void tally(self, Structure structure, Rows rows, Moments* seen) noexcept nogil:
-        """Sum the item's values for each slot."""
-        cdef Py_ssize_t j, r, n_entries = 0
-        cdef Moments* feature
-        cdef double value, least
-        for r in range(rows.n):
-            least = DBL_EPSILON * vector.magnitude(
-                rows.values + rows.starts[r], rows.starts[r + 1] - rows.starts[r]
-            )
-            for j in range(rows.starts[r], rows.starts[r + 1]):
-                value = rows.values[j]
-                if fabs(value) <= least:
-                    continue
-                n_entries += 1
-                if not structure.rows_compete:
-                    feature = self.features + self.rows_of_slots.data[rows.columns[j]]
-                    if fabs(value) > fabs(feature.largest):
-                        value, feature.largest = feature.largest, value
-                        feature.n_records += 1
-                feature = seen + rows.columns[j]
-                feature.count += value != 0
-                feature.total += value
-                feature.squares += value * value
-        self.census.rows += rows.n
-        self.census.entries += n_entries
-
-    cdef inline void absorb(self, Structure structure, Py_ssize_t row, Moments* seen) noexcept nogil:
-        """Add an item's sums to a feature's."""
-        cdef Moments* feature = self.features + row
-        cdef Census* census = self.census
-        cdef double spread, first = feature.largest * feature.largest
-        feature.slot = 0
-        if structure.rows_compete and seen.count:
-            spread = seen.squares - seen.total * seen.total / structure.n_rows
-            if is_rounding_error(spread, seen.squares):
-                census.entries -= seen.count
-                return
-            spread /= seen.count
-            if spread > feature.largest:
-                spread, feature.largest = feature.largest, spread
-            seen.count *= spread > 0
-            seen.squares, first = spread * seen.count, feature.largest
-        feature.count += seen.count
-        feature.total += seen.total
-        feature.squares += seen.squares
-        spread = feature.squares - self.mean_of(feature) * feature.total
-        feature.variance = 0 if is_rounding_error(spread, feature.squares) else spread / feature.count
-        if is_clock(feature.n_records, feature.count):
-            feature.variance = 0
-        count_variance(census, feature.variance if feature.count else first, max(1.0, seen.count))
-
-    cdef bint shrink(
-        self, Structure structure, Py_ssize_t row, const Moments* before, const Census* census
-    ) noexcept nogil:
+    cdef void shrink(self, Structure structure, Leap leap) noexcept nogil:
         """If a feature has turned out far larger, or a clock, what was learned for it must be far smaller.
 
         The intercept takes over what that gave at the feature's mean, which it had balanced.
         """
-        cdef Py_ssize_t k, intercept = structure.first - row * self.stride
-        cdef double start, was = precision_of(before, census)
-        cdef double factor = precision_of(self.features + row, census) / was if was else 1
-        if LEAP * factor > 1:
-            return False
-        cdef double handed = (1 - factor) * centre_of(before, census) * self.fit_intercept
-        for k in range(row * self.stride, (row + 1) * self.stride):
+        cdef Py_ssize_t k, intercept = structure.first - leap.row * self.stride
+        cdef double start, handed = (1 - leap.factor) * leap.mean
+        for k in range(leap.row * self.stride, (leap.row + 1) * self.stride):
             start = self.decay.start_scale * self.start[k] if self.start != NULL else 0
             self.base[intercept + k] += handed * (self.base[k] - start)
-            self.base[k] = start + factor * (self.base[k] - start)
+            self.base[k] = start + leap.factor * (self.base[k] - start)
             if self.average:
                 self.lag[intercept + k] += handed * self.lag[k]
-                self.lag[k] *= factor
-        return True
+                self.lag[k] *= leap.factor
 
     # ---- A step
 
-    cdef inline Py_ssize_t open_slot(self, Py_ssize_t row) noexcept nogil:
-        self.rows_of_slots.data[self.n_slots] = row
-        self.features[row].slot = self.n_slots
-        self.n_slots += 1
-        return self.n_slots - 1
-
-    cdef int assign_slots(
-        self, Structure structure, const double* direction, Rows* out
-    ) except -1 nogil:
-        """The item's rows with slots for columns; rows whose direction is zero get none."""
-        cdef Rows rows = structure.items.rows(structure.index)
-        cdef Py_ssize_t r, j, slot, fixed = structure.n_shared + 1
-        cdef Py_ssize_t n_entries = rows.starts[rows.n] - rows.starts[0]
-        cdef Py_ssize_t most = fixed + <Py_ssize_t>self.census.n_frequent + n_entries
-        cdef int32_t* slots = self.slots_of_entries.reserve(n_entries) - rows.starts[0]
-        cdef Moments* features = self.features + fixed
-        # All memory is taken first, so that running out cannot leave a step half done.
-        most = min(most, self.size // self.stride)
-        self.rows_of_slots.reserve(most)
+    cdef int reserve(self, Structure structure) except -1 nogil:
+        cdef Py_ssize_t most = self.standardiser.reserve(structure, self.size // self.stride)
         self.block.reserve((most + 1) * self.stride)
-        self.tallies.reserve(most * N_MOMENTS)
-        for slot in range(fixed):
-            self.rows_of_slots.data[slot] = slot
-        self.n_slots = fixed
-        for j in range(<Py_ssize_t>self.census.n_frequent):
-            self.open_slot(self.frequent[j])
-        for r in range(rows.n):
-            if direction != NULL and not vector.magnitude(direction + r * self.stride, self.stride):
-                continue
-            for j in range(rows.starts[r], rows.starts[r + 1]):
-                prefetch(features + rows.columns[j])
-            for j in range(rows.starts[r], rows.starts[r + 1]):
-                slot = <Py_ssize_t>features[rows.columns[j]].slot
-                slots[j] = slot if slot else self.open_slot(fixed + rows.columns[j])
-        rows.columns = slots
-        out[0] = rows
         return 0
 
     cdef double ascend(
@@ -270,32 +155,34 @@ cdef class DualAscent(Optimizer):
             return 0
 
         # The direction in the space of weights, with a row for each slot.
-        cdef Rows rows
-        self.assign_slots(structure, by_row, &rows)
+        self.reserve(structure)
+        cdef Rows rows = self.standardiser.assign_slots(structure, by_row, 0, observes=False)
+        cdef Py_ssize_t n_slots = self.standardiser.n_slots
+        cdef const int32_t* rows_of_slots = self.standardiser.rows_of_slots.data
         cdef double* block = self.block.data
         cdef double* intercept = block + first
-        cdef double* shift = block + self.n_slots * stride
-        cdef double* variances = self.tallies.data
+        cdef double* shift = block + n_slots * stride
+        cdef double* variances = self.standardiser.variances.data
         cdef double* row
         memcpy(block, direction, first * sizeof(double))
-        memset(intercept, 0, (self.n_slots + 1 - structure.n_shared) * stride * sizeof(double))
+        memset(intercept, 0, (n_slots + 1 - structure.n_shared) * stride * sizeof(double))
         vector.add_rows(block, rows, by_row, 1, stride)
         if self.fit_intercept:
             vector.combine(intercept, by_row, stride, &one, 0, rows.n, stride)
 
         # Centring a feature moves the intercept against it.
-        cdef Census* census = self.census
-        cdef double each = 1 / (1 + census.entries / max(1.0, census.rows))
+        cdef Reference reference = self.standardiser.reference()
+        cdef double each = 1 / (1 + self.n_entries() / max(1.0, reference.n_rows))
         cdef double squared, furthest = each * MOST_DEVIATION**2 * length * rows.n
         cdef Moments* feature
-        for slot in range(fixed, self.n_slots):
-            feature, row = self.features + self.rows_of_slots.data[slot], block + slot * stride
-            prefetch(self.base + self.rows_of_slots.data[slot] * stride)
-            prefetch(self.lag + self.rows_of_slots.data[slot] * stride)
-            feature.slot, mean = 0, self.mean_of(feature)
+        for slot in range(fixed, n_slots):
+            feature, row = self.standardiser.feature(rows_of_slots[slot]), block + slot * stride
+            prefetch(self.base + rows_of_slots[slot] * stride)
+            prefetch(self.lag + rows_of_slots[slot] * stride)
+            mean = mean_of(&feature.sums, reference)
             if mean:
                 _add(row, intercept, -mean, stride)
-            squared, variance = _squared(row, stride), each * precision_of(feature, census)
+            squared, variance = _squared(row, stride), each * precision_of(feature, reference)
             if variance * squared > furthest:  # a value that the statistics do not know of
                 variance = furthest / squared
             if mean:
@@ -310,9 +197,9 @@ cdef class DualAscent(Optimizer):
         cdef double amount, size = self.variance * step / self.clock.scale
         cdef double* base = self.base
         cdef double* lag = self.lag
-        for slot in range(self.n_slots):
+        for slot in range(n_slots):
             amount = size * (variances[slot] if slot >= fixed else 1)
-            r, row = self.rows_of_slots.data[slot] * stride, block + slot * stride
+            r, row = rows_of_slots[slot] * stride, block + slot * stride
             _add(base + r, row, amount, stride)
             if self.average:
                 _add(lag + r, row, amount * self.clock.summed_scale, stride)

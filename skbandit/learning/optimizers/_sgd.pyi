@@ -1,4 +1,4 @@
-from typing import Any
+from typing import Any, final
 
 import numpy as np
 from numpy.typing import NDArray
@@ -28,3 +28,7 @@ class Optimizer:
 
 class Momentum(Optimizer):
     def __init__(self, momentum: float, **settings: Any) -> None: ...
+
+@final
+class StandardisedSGD(Optimizer):
+    def __init__(self, **settings: Any) -> None: ...

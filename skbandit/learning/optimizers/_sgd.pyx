@@ -5,10 +5,15 @@ Whatever acts on all weights at once (ℓ2 decay, momentum, averaging) acts on a
 the count of steps alone, so that results do not depend on when anyone looks.
 """
 
+cimport cython
 from libc.math cimport pow, sqrt
+from libc.stdint cimport int64_t
 
-from skbandit._native.buffers cimport doubles, ints, octets
-from skbandit._native.kernels cimport Rows, vector
+from skbandit._native.buffers cimport Doubles, Ints, doubles, ints, octets
+from skbandit._native.kernels cimport Blend, Rows, vector
+from skbandit.learning.optimizers._standardiser cimport (
+    Reference, Standardiser, Sums, Totals, mean_of, over_mean_square,
+)
 
 import numpy as np
 
@@ -249,3 +254,84 @@ cdef class Momentum(Optimizer):
             self.moving[kept] = row
             kept += self.life[row] > 0
         clock.n_moving, clock.drift, clock.velocity_scale = kept, 0, 1
+
+
+@cython.final
+cdef class StandardisedSGD(Optimizer):
+    """For gradients that are nearly all noise, where AdaGrad's tables cost time and gain nothing.
+
+    A feature's step is divided by its mean square, and all steps by the features in a row.
+    """
+
+    cdef Standardiser standardiser
+    cdef Doubles scaled, means, scaled_means, scratch
+    cdef Ints centred
+
+    def __init__(self, **settings):
+        Optimizer.__init__(self, **settings)
+        self.standardiser = Standardiser(self.fit_intercept)
+        self.scaled, self.scratch, self.centred = Doubles(), Doubles(), Ints()
+        self.means, self.scaled_means = Doubles(), Doubles()
+
+    cdef int attach(self, state) except -1:
+        Optimizer.attach(self, state)
+        cdef double* scalars = doubles(state.vector("adagrad", 6), 6)  # laid out as AdaGrad's
+        return self.standardiser.attach(state, scalars + 2, <Totals*>scalars, NULL)
+
+    cdef double reach(self, Structure structure) noexcept nogil:
+        return 1
+
+    cdef int move(self, Structure structure, double* coefs, double rate) except -1 nogil:
+        cdef Rows rows = structure.items.rows(structure.index)
+        cdef Py_ssize_t n_entries = rows.starts[rows.n] - rows.starts[0]
+        cdef Py_ssize_t most = <Py_ssize_t>self.standardiser.n_frequent[0] + n_entries
+        self.scaled.reserve(n_entries)
+        self.centred.reserve(most)
+        self.means.reserve(most)
+        self.scaled_means.reserve(most)
+        self.scratch.reserve(3 * self.stride)
+        self.standardiser.observe_entries(structure, self.scaled.data)
+        rows.values = self.scaled.data - rows.starts[0]
+        self.find_means(structure.n_shared + 1)
+        rate /= 1 + self.standardiser.totals.entries / self.standardiser.totals.rows
+        self.add(self.base, structure, rows, coefs, rate)
+        if self.average:
+            self.add(self.lag, structure, rows, coefs, rate * self.clock.summed_scale)
+        return 0
+
+    cdef void find_means(self, Py_ssize_t fixed) noexcept nogil:
+        """List the frequent features, and their means."""
+        cdef Reference reference = self.standardiser.reference()
+        cdef Py_ssize_t k, row
+        cdef const Sums* sums
+        for k in range(<Py_ssize_t>self.standardiser.n_frequent[0]):
+            row = self.standardiser.frequent[k]
+            self.centred.data[k], sums = row - fixed, &self.standardiser.feature(row).sums
+            self.means.data[k] = mean_of(sums, reference)
+            self.scaled_means.data[k] = self.means.data[k] * over_mean_square(sums)
+
+    cdef void add(
+        self, double* table, Structure structure, Rows rows, const double* coefs, double rate
+    ) noexcept nogil:
+        """The intercept moves so that the mean row's scores gain just the summed coefficients."""
+        cdef Py_ssize_t stride = self.stride, first = structure.first
+        cdef double* features = table + first + stride
+        cdef double* summed = self.scratch.data
+        cdef double* before = summed + stride
+        cdef double* after = before + stride
+        cdef double one = 1
+        cdef int64_t bounds[2]
+        bounds[0], bounds[1] = 0, <int64_t>self.standardiser.n_frequent[0]
+        cdef Rows mean = Rows(&bounds[0], self.centred.data, self.means.data, 1)
+        cdef Rows scaled_mean = Rows(&bounds[0], self.centred.data, self.scaled_means.data, 1)
+        cdef Blend weights = Blend(features, features, 1, 0)
+        vector.mix(table, 1, coefs, rate, first)
+        vector.score_rows(before, mean, weights, stride)
+        vector.add_rows(features, rows, coefs + first, rate, stride)
+        if self.fit_intercept:
+            vector.combine(summed, coefs + first, stride, &one, 0, rows.n, stride)
+            vector.add_rows(features, scaled_mean, summed, -rate, stride)
+            vector.score_rows(after, mean, weights, stride)
+            vector.mix(after, -1, before, 1, stride)
+            vector.mix(after, 1, summed, rate, stride)
+            vector.mix(table + first, 1, after, 1, stride)
