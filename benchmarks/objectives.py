@@ -1,4 +1,4 @@
-"""The default rule and the paper's three objectives, with named losses and nothing else set.
+"""The paper's three objectives, with named losses and nothing else set.
 
 python -m benchmarks.objectives
 """
@@ -7,7 +7,7 @@ from typing import Any
 
 from benchmarks.trials import NOUN_PHRASES, OCR, R8, SEEDS, SWAHILI, Problem, heading, row, spread
 
-OBJECTIVES = ("auto", "expected_loss", "pairwise", "cross_entropy")
+OBJECTIVES = ("expected_loss", "pairwise", "cross_entropy")
 ROUNDS = {NOUN_PHRASES: 500_000, OCR: 1_000_000, R8: 50_000, SWAHILI: 100_000}
 
 

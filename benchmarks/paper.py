@@ -7,7 +7,6 @@ again. Every cell gets its first seed before any gets its second.
 import argparse
 import hashlib
 import json
-import subprocess
 import sys
 import time
 from functools import cache
@@ -86,11 +85,13 @@ def main() -> None:
     )
     parser.add_argument("--learners", nargs="+", choices=LEARNERS, default=list(LEARNERS))
     parser.add_argument("--seeds", type=int, default=3, help="0 only reports what has been run")
+    parser.add_argument("--max-rounds", type=int, metavar="N", help="lower every cap to this")
     parser.add_argument("--figure", metavar="FILE", help="draw the learning curves on the dev sets")
-    parser.add_argument("--translation", action="store_true", help="then run the translation rows")
     args = parser.parse_args()
 
     all_cells = [cell for task in args.tasks for cell in cells(task)]
+    if args.max_rounds:
+        all_cells = [cell.capped(args.max_rounds) for cell in all_cells]
     for seed in range(args.seeds):
         for cell in all_cells:
             if cell.learner in args.learners and (cell.is_random or seed == 0):
@@ -99,9 +100,6 @@ def main() -> None:
     print_tables(args.tasks, results)
     if args.figure:
         draw_curves(args.tasks, results, args.figure)
-    if args.translation:
-        sys.stdout.flush()
-        subprocess.run([sys.executable, "-m", "benchmarks.translation"], check=True)
 
 
 if __name__ == "__main__":

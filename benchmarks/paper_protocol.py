@@ -1,7 +1,7 @@
 """The paper's experiments as data: its tasks, its metaparameters and what it found."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -47,6 +47,13 @@ class Cell:
     estimator: str
     settings: list[dict[str, Any]]
     is_random: bool = True
+
+    def capped(self, max_rounds: int) -> "Cell":
+        settings = [
+            each | {"max_rounds": max_rounds} if each.get("max_rounds", 0) > max_rounds else each
+            for each in self.settings
+        ]
+        return replace(self, settings=settings)
 
 
 def rcv1() -> Splits:

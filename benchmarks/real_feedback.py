@@ -5,6 +5,7 @@ python -m benchmarks.real_feedback [late offline intervals search choices open-b
 
 import argparse
 import warnings
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
@@ -33,11 +34,11 @@ from skbandit.feedback import SimulatedChooser
 from skbandit.feedback.estimates import METHODS
 from skbandit.feedback.measures import count_errors
 
-N_ROUNDS = 100_000
+N_ROUNDS = 20_000
 N_LABELLED, N_PASSES = 100, 3
 LONGEST_DELAY, SERVED_AT_ONCE, NEVER_RATED = 2000, 50, 0.3
 N_LOGS, LOG_SIZE, SHORT_SENTENCE = 200, 2000, 10
-SEARCH_LOG_SIZE = 20_000
+SEARCH_LOG_SIZE = 5000
 GRID = [
     {"learning_rate": [1e-5, 0.01, 0.3, 3, 1000]},
     {"max_iter": [0]},
@@ -131,39 +132,27 @@ def rate_late(task: Task, model: Any, seed: int, delay: int) -> float:
 
 def report_late(split: str, seeds: Iterable[int]) -> None:
     task = load_task("noun phrases", split)
-    heading("Late ratings", "loss model", "F1, rated at once", "F1, rated late", "difference")
-    for loss_model in (None, task.measure):
-        at_once, late = (
-            [rate_late(task, task.bandit(s, loss_model=loss_model), s, delay) for s in seeds]
-            for delay in (0, LONGEST_DELAY)
-        )
-        row(loss_model, spread(at_once), spread(late), np.mean(late) - np.mean(at_once))
+    heading("Late ratings", "longest delay", "F1")
+    for delay in (0, LONGEST_DELAY):
+        row(delay, spread([rate_late(task, task.bandit(seed), seed, delay) for seed in seeds]))
 
 
 def report_offline(split: str, seeds: Iterable[int]) -> None:
-    heading("Learning from a log", "task", "learner", "start", "F1 or accuracy", "gap closed")
+    heading("Learning from a log", "task", "learner", "F1 or accuracy", "gap closed")
     for task in (load_task(name, split) for name in ("R8", "noun phrases")):
-        variants = {
-            ("default", "logger"): {},
-            ("default", "none"): {},
-            ("loss model", "logger"): {"loss_model": task.measure},
-            ("loss model", "none"): {"loss_model": task.measure},
-        }
-        floors, found = [], {}
+        found = defaultdict(list)
         for seed in seeds:
             logger, (X, y) = task.logger(seed), draw(task.splits.train, N_ROUNDS, seed)
             log = task.log(logger, X, y, seed)
-            floors.append(task.quality(logger))
-            for (variant, start), settings in variants.items():
-                init = logger if start == "logger" else None
-                model = task.bandit(seed, init=init, max_iter=N_PASSES, **settings).fit(X, log)
-                found.setdefault((variant, start), []).append(task.quality(model))
-        floor, ceiling = np.mean(floors), task.quality(task.supervised)
-        row(task.name, "the logger", "", spread(floors), "0%")
-        for key, values in found.items():
+            found["the logger"].append(task.quality(logger))
+            for name, init in {"from nothing": None, "from the logger": logger}.items():
+                model = task.bandit(seed, init=init, max_iter=N_PASSES)
+                found[name].append(task.quality(model.fit(X, log)))
+        floor, ceiling = np.mean(found["the logger"]), task.quality(task.supervised)
+        for name, values in found.items():
             closed = (np.mean(values) - floor) / (ceiling - floor)
-            row(task.name, *key, spread(values), f"{closed:.1%}")
-        row(task.name, "full supervision", "", ceiling, "100%")
+            row(task.name, name, spread(values), f"{closed:.0%}")
+        row(task.name, "all labels", ceiling, "100%")
 
 
 def report_intervals(split: str, seeds: Iterable[int]) -> None:

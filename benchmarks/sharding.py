@@ -15,10 +15,10 @@ from benchmarks.data import Splits, noun_phrases
 from benchmarks.trials import SEEDS
 from skbandit import BanditCRF, ShardedTrainer, corpus_loss
 
-ROUNDS = 250_000
+ROUNDS = 50_000
 #: Shards, and features selected.
 SHARDINGS = [(2, None), (4, None), (8, None), (4, 10_000)]
-SPEED_ROUNDS = 1_200_000
+SPEED_ROUNDS = 400_000
 SPEED_EPOCHS = 4
 SPEED_REPEATS = 3
 

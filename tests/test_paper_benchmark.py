@@ -42,8 +42,8 @@ def test_the_command_resumes_and_reports_capped_runs(monkeypatch, tmp_path, caps
     monkeypatch.setitem(paper_protocol.TASKS, "iris", small)
     monkeypatch.setattr(paper, "CACHE", tmp_path)
 
-    def run(seeds):
-        command = f"paper --tasks iris --learners pairwise --seeds {seeds}"
+    def run(seeds, options=""):
+        command = f"paper --tasks iris --learners pairwise --seeds {seeds} {options}"
         monkeypatch.setattr(sys, "argv", command.split())
         paper.main()
         return capsys.readouterr()
@@ -55,3 +55,8 @@ def test_the_command_resumes_and_reports_capped_runs(monkeypatch, tmp_path, caps
     errors = [json.loads(path.read_text())["test"] for path in tmp_path.iterdir()]
     assert float(row[1].split()[0]) == pytest.approx(np.mean(errors), abs=5e-4)
     assert row[3].endswith("capped") and row[-1] == "2 |"
+
+    longer = set(tmp_path.iterdir())
+    run(1, "--max-rounds 200")
+    (shorter,) = set(tmp_path.iterdir()) - longer
+    assert json.loads(shorter.read_text())["rounds"][-1] == 200

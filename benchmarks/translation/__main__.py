@@ -62,7 +62,9 @@ def main() -> None:
             path = CACHE / f"runs-{row}-{learner}.pickle"
             used, runs = pickle.loads(path.read_bytes()) if path.exists() else (None, [])
             if learner in arguments.learners or used != parameters:
-                runs = [run(setting, learner, parameters, seed) for seed in SEEDS]
+                runs = []
+            for seed in SEEDS[len(runs) :]:
+                runs.append(run(setting, learner, parameters, seed))
                 path.write_bytes(pickle.dumps((parameters, runs)))
             results[learner] = runs
         unadapted = setting.bandit(init=setting.out_of_domain, max_rounds=0).fit(*setting.data.dev)

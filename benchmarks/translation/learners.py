@@ -35,7 +35,7 @@ TITLES = {
     "expected_loss": "Algorithm 1, expected loss",
     "pairwise": "Algorithm 2, pairwise",
     "cross_entropy": "Algorithm 3, cross-entropy",
-    "default": "default",
+    "default": "default rule",
 }
 
 

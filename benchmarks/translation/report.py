@@ -46,7 +46,8 @@ def print_table(
         cells = [
             TITLES[learner],
             f"{np.mean([run.dev_bleu for run in runs]):.2f}",
-            f"{scores[learner].mean():.2f} ± {scores[learner].std(ddof=1):.2f}",
+            f"{scores[learner].mean():.2f}"
+            + (f" ± {scores[learner].std(ddof=1):.2f}" if runs[1:] else ""),
             f"{gain:+.2f}",
             f"{gain / possible:.0%}",
             f"{max(test.pvalue for test in tests):.4f}",
