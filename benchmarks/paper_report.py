@@ -46,7 +46,7 @@ def print_tables(tasks: list[str], results: Results) -> None:
                 _if_known(task.paper_loss.get(published), lambda x, f=report: f"{f(x):.3g}"),
                 _rounds_to_best(runs) if has_curve else "",
                 _if_known(task.paper_rounds.get(published), _short),
-                _rounds_to_match(pairwise, runs) if has_curve and pairwise else "",
+                _rounds_to_match(pairwise, runs) if published in ALGORITHMS and pairwise else "",
                 str(len(runs)),
             ]
             print("|", " | ".join(row), "|")
