@@ -1,32 +1,54 @@
 """Builds every ``.pyx`` file of the package; the metadata is in ``pyproject.toml``."""
 
 import os
-from functools import partial
 from pathlib import Path
 
 from Cython.Build import cythonize
 from setuptools import Extension, setup
 from setuptools.command.build_ext import build_ext
 
-# Without fused multiply-adds the vector and portable kernels round alike.
-GNU_FLAGS = ["-O3", "-g0", "-ffp-contract=off", "-fno-math-errno"]
-MSVC_FLAGS = ["/O2", "/std:c11", "/fp:precise", "/utf-8"]
 NATIVE = Path("skbandit", "_native")
 # Cython writes its support code, such as memoryviews, once into this module and not into each.
 SHARED = "skbandit._native._cyutility"
-# With it, Cython 3.3 writes invalid C for a module that casts to an array but has no memoryview.
-UNSHARED = [f"skbandit.learning.rules.default.{name}" for name in ("_clicks", "_fields")]
+# Without fused multiply-adds the vector and portable kernels round alike.
+GNU_FLAGS = ["-g0", "-ffp-contract=off", "-fno-math-errno"]
+MSVC_FLAGS = ["/O2", "/std:c11", "/fp:precise", "/utf-8"]
+# These run faster at -O3. The others run as fast at -O1, which compiles in half the time.
+INNER_LOOPS = {
+    "_native": ["kernels"],
+    "features": ["_names", "_rows"],
+    "feedback": ["_measures"],
+    "learning.optimizers": ["_adagrad", "_dual", "_sgd", "_standardiser"],
+    "learning.rules": ["_norms"],
+    "learning.rules.default": ["_answer", "_likelihood", "_reward"],
+    "structures": ["_base", "_chain", "_dense", "_items", "_label_set", "_products"],
+    "supervised.solvers": ["_quasi_newton"],
+}
+DIRECTIVES = {
+    "language_level": 3,
+    "boundscheck": False,
+    "cdivision": True,
+    "wraparound": False,
+    # Less generated code. Functions are plain built-ins, which keep their signatures.
+    "auto_pickle": False,
+    "autotestdict": False,
+    "binding": False,
+    "embedsignature": True,
+    "embedsignature.format": "clinic",
+}
 
 
 class BuildWithFlags(build_ext):
     def build_extensions(self):
-        flags = MSVC_FLAGS if self.compiler.compiler_type == "msvc" else GNU_FLAGS
+        is_msvc = self.compiler.compiler_type == "msvc"
         for extension in self.extensions:
-            extension.extra_compile_args = flags
+            package, _, module = extension.name.removeprefix("skbandit.").rpartition(".")
+            level = "-O3" if module in INNER_LOOPS.get(package, ()) else "-O1"
+            extension.extra_compile_args = MSVC_FLAGS if is_msvc else [level, *GNU_FLAGS]
         super().build_extensions()
 
 
-extensions = [
+extensions = [Extension(SHARED, [(NATIVE / "_cyutility.c").as_posix()])] + [
     Extension(
         ".".join(source.with_suffix("").parts),
         [source.as_posix()],
@@ -36,25 +58,15 @@ extensions = [
     for source in sorted(Path("skbandit").rglob("*.pyx"))
 ]
 
-translate = partial(
-    cythonize,
-    build_dir="build",
-    nthreads=os.cpu_count(),
-    compiler_directives={
-        "language_level": 3,
-        "auto_pickle": False,
-        "boundscheck": False,
-        "cdivision": True,
-        "wraparound": False,
-    },
-)
-
 if __name__ == "__main__":  # Cython's worker processes may import this file
-    sharing = [Extension(SHARED, [(NATIVE / "_cyutility.c").as_posix()])]
-    sharing += [extension for extension in extensions if extension.name not in UNSHARED]
-    others = [extension for extension in extensions if extension.name in UNSHARED]
     setup(
-        ext_modules=translate(others) + translate(sharing, shared_utility_qualified_name=SHARED),
+        ext_modules=cythonize(
+            extensions,
+            build_dir="build",
+            nthreads=os.cpu_count(),
+            compiler_directives=DIRECTIVES,
+            shared_utility_qualified_name=SHARED,
+        ),
         cmdclass={"build_ext": BuildWithFlags},
         options={"build_ext": {"parallel": os.cpu_count()}},
     )

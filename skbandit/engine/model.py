@@ -27,9 +27,8 @@ from skbandit.learning.rules.default._policy import Showing, prediction_weights
 from skbandit.learning.rules.default.tuning import TUNING
 from skbandit.learning.state import State
 from skbandit.structures import frames
-from skbandit.structures._inference import Inference, Scorer
+from skbandit.structures._inference import Inference, Offset, Scorer
 from skbandit.structures._items import Sequences
-from skbandit.structures._offset import Offset
 from skbandit.structures._products import DenseInference
 from skbandit.structures.candidates import Candidates
 from skbandit.tasks.base import Batch, Task

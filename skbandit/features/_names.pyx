@@ -50,7 +50,7 @@ cdef class NamedRows:
         self.text, self.table = Buffer.__new__(Buffer), Buffer.__new__(Buffer)
         self.starts, self.bounds = Longs.__new__(Longs), Longs.__new__(Longs)
         self.entries = <Entry*>self.table.reserve_bytes(FIRST_ENTRIES * sizeof(Entry)) + 1
-        self.entries[-1].depth = 0
+        (self.entries - 1).depth = 0
         self.top = <char*>self.text.reserve_bytes(FIRST_ENTRIES * 16) + self.text.capacity - SLACK
 
     def __len__(self):

@@ -30,6 +30,8 @@ class Table(Judge):
     bounds: NDArray[np.int64]
     def __init__(self, table: _Doubles, bounds: NDArray[np.int64]) -> None: ...
 
+class Ndcg(Table): ...
+
 class CountedTable(Table):
     measure: Measure
     counts: _Doubles

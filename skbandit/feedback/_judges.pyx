@@ -3,7 +3,7 @@
 A rule holds a ``Judge`` and nothing else of ``y``.
 """
 
-from libc.math cimport NAN, isnan
+from libc.math cimport NAN, isnan, log2
 
 from skbandit._native.buffers cimport as_array, doubles, longs
 from skbandit.feedback._measures cimport MAX_COUNTS
@@ -119,6 +119,18 @@ cdef class Table(Judge):
 
     cdef int rate(self, Py_ssize_t i, Output output, Answer* answer) except -1 nogil:
         answer[0] = Answer(self._table[self._bounds[i] + output.data[0]], NULL)
+        return 0
+
+
+cdef class Ndcg(Table):
+    """1 − NDCG. The table has each candidate's gain over its list's ideal DCG, or NaN if that is 0."""
+
+    cdef int rate(self, Py_ssize_t i, Output output, Answer* answer) except -1 nogil:
+        cdef double loss = 1
+        cdef Py_ssize_t t
+        for t in range(output.length):
+            loss -= self._table[self._bounds[i] + output.data[t]] / log2(t + 2.0)
+        answer[0] = Answer(NAN if isnan(loss) else max(0.0, loss), NULL)
         return 0
 
 

@@ -14,6 +14,9 @@ class Linear(Scorer):
     ) -> None: ...
     def table(self, n_rows: int) -> _Doubles: ...
 
+class Offset(Scorer):
+    def __init__(self, inner: Scorer, offsets: NDArray[np.float64], weight: float = 1) -> None: ...
+
 class Inference:
     scale: float
     def __init__(

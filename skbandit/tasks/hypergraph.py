@@ -17,8 +17,7 @@ from skbandit.learning.rules._hope_fear import GuidedJudge
 from skbandit.structures._base import Structure
 from skbandit.structures._items import Sequences
 from skbandit.structures.candidates import Candidates
-from skbandit.structures.hypergraph._edges import Edges
-from skbandit.structures.hypergraph._forest import Forest
+from skbandit.structures.hypergraph._forest import Edges, Forest
 from skbandit.structures.hypergraph._graphs import Graphs
 from skbandit.structures.hypergraph._parsing import find_derivations
 from skbandit.structures.hypergraph.graph import (

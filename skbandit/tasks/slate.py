@@ -8,8 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from skbandit.feedback._judges import Table
-from skbandit.feedback._ndcg import Ndcg
+from skbandit.feedback._judges import Ndcg, Table
 from skbandit.feedback._records import plain_list
 from skbandit.structures import frames
 from skbandit.structures._base import Structure

@@ -154,3 +154,14 @@ cdef inline double _with_tails(
     for t in range(graph.tail_starts[edge], graph.tail_starts[edge + 1]):
         total += by_node[graph.tails[t]]
     return total
+
+
+cdef class Edges(Structure):
+    """A graph's edges without the graph: it scores and adds derivations, but infers nothing."""
+
+    cdef bint is_output(self, Output output) except -1 nogil:
+        cdef Py_ssize_t t
+        for t in range(output.length):
+            if not 0 <= output.data[t] < self.n_rows:
+                return False
+        return True

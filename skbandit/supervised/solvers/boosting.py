@@ -16,9 +16,8 @@ from skbandit.engine.model import Model
 from skbandit.engine.weights import Weights
 from skbandit.io.model_file import Arrays, prefixed, under
 from skbandit.learning.rules._supervised import Margin
-from skbandit.structures._inference import Linear, Scorer
+from skbandit.structures._inference import Linear, Offset, Scorer
 from skbandit.structures._items import Items
-from skbandit.structures._offset import Offset
 from skbandit.supervised.solvers.problem import Problem
 from skbandit.supervised.solvers.trees import export_tree, import_tree
 from skbandit.tasks.base import Batch

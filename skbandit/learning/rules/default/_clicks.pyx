@@ -5,6 +5,7 @@ Given the page's total reward, the level drops out, and a softmax over the rated
 """
 
 cimport cython
+from cython cimport view  # the cast to an array needs it, with a shared utility module
 from libc.math cimport INFINITY, exp, isnan, sqrt
 
 from skbandit._native.buffers cimport doubles

@@ -1,5 +1,7 @@
 """The structs of ``_fields.pxd`` for Python."""
 
+from cython cimport view  # the casts to arrays need it, with a shared utility module
+
 from skbandit._native.buffers cimport doubles
 from skbandit.learning.rules.default._raters cimport habits_of
 

@@ -1,3 +1,0 @@
-from skbandit.feedback._judges import Table
-
-class Ndcg(Table): ...

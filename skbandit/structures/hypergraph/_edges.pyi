@@ -1,3 +1,0 @@
-from skbandit.structures._base import Structure
-
-class Edges(Structure): ...
