@@ -11,6 +11,7 @@ cdef Learner _learner
 cdef Stream _stream
 cdef Entry _entry
 cdef Person _person
+cdef object VOID = np.void
 
 LEARNER = np.asarray(<Learner[:1]>&_learner).dtype
 STREAM = np.asarray(<Stream[:1]>&_stream).dtype
@@ -26,9 +27,12 @@ cdef class Fields:
     def __init__(self, vector, dtype=None):
         self.record = vector if dtype is None else vector.view(dtype)[0]
 
-    def __getattr__(self, name):
+    # Not __getattr__, which is reached only after an AttributeError has been made and dropped.
+    def __getattribute__(self, str name):
+        if name.startswith("__"):
+            return object.__getattribute__(self, name)
         value = self.record[name]
-        return Fields(value) if type(value) is np.void else value
+        return Fields(value) if type(value) is VOID else value
 
     def __setattr__(self, name, value):
         self.record[name] = value

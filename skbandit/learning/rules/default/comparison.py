@@ -124,7 +124,7 @@ class Comparison:
         models = np.arange(N_MODELS)
         standing = leads - margin * (models != usual) - 2 * margin * (models > REWARD)
         # The better the ratings, the less a change can gain, and the more it can lose.
-        standing[present] += margin / np.clip(4 * mean_loss, 0.1, 1)
+        standing[present] += margin / min(max(4 * mean_loss, 0.1), 1)
         able = [m for m in rivals if m == usual or leads[m] > (0 if m == present else margin)]
         return max(able, key=standing.__getitem__)
 

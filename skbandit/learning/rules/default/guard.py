@@ -119,14 +119,13 @@ class Guard:
         usual_error = fields.error or (record.errors[model] + 0.25) / (record.n_compared + 1)
         growth = self.tuning.error_growth
         worse = (errors / (usual_error + 0.005) * (1 - 1 / growth) - np.log(growth)) / 2
-        gains = entries["weight"] * np.r_[gains / dispersion, [worse]].clip(-2, 2)
+        gains = entries["weight"] * np.concatenate([gains / dispersion, [worse]]).clip(-2, 2)
         gains -= 1 / self.tuning.window  # so that a model as good as the null model comes to rest
-        paths = np.cumsum(np.c_[fields.cusums, gains], axis=1)
-        lowest = paths.argmin(axis=1)
-        is_reset = paths.min(axis=1) <= 0
-        fields.cusums = paths[:, -1] - paths.min(axis=1).clip(max=0)
-        numbers = np.r_[entries["number"], entries["number"][-1] + 1]
-        fields.onsets = np.where(is_reset, numbers[lowest], fields.onsets)
+        paths = np.concatenate([fields.cusums[:, None], gains], axis=1).cumsum(axis=1)
+        lowest = paths.min(axis=1)
+        fields.cusums = paths[:, -1] - np.minimum(lowest, 0)
+        numbers = np.concatenate([entries["number"], entries["number"][-1:] + 1])
+        fields.onsets = np.where(lowest <= 0, numbers[paths.argmin(axis=1)], fields.onsets)
         kept = np.exp(-len(entries) / self.tuning.record_window)
         fields.error = kept * usual_error + (1 - kept) * errors.mean()
         fields.middling = kept * fields.middling + losses @ (1 - losses)

@@ -156,8 +156,9 @@ class Posterior:
     def _solve_head(self, sums: Floats) -> None:
         self._move_origin(sums)
         spans, total = self.spans, sums[0].sum(axis=0)
-        change, is_used = self._standardisation(total)
-        grams = change @ sums[..., :-1, :-1] @ change.T
+        scales, is_used = self._standardisation(total)
+        used, change = np.flatnonzero(is_used), np.eye(self.size)[is_used] * scales[:, None]
+        grams = sums.take(used, axis=-2).take(used, axis=-1) * scales[:, None] * scales
         moments, squares = sums[..., -1, :-1] @ change.T, sums[..., -1, -1].sum(axis=1)
 
         # The prior's mean: the mean reward, and some trust in a start.
@@ -188,7 +189,9 @@ class Posterior:
 
         self.array("shared")[:] = (found.shared + expected) @ change
         self.array("means")[:] = found.own @ change
-        self.array("covariances")[:] = change.T @ found.covariances @ change
+        covariances = self.array("covariances")
+        covariances[:] = 0
+        covariances[..., used[:, None], used] = found.covariances * scales[:, None] * scales
         self.array("prior")[:] = change.T * own_prior[:, None] @ change
         self.fields.unit = 1 / (self.tuning.nat * max(variance**0.5, 1e-3))
 
@@ -203,7 +206,7 @@ class Posterior:
             sums -= sums[..., :1] * shift
 
     def _standardisation(self, total: Floats) -> tuple[Floats, NDArray[np.bool_]]:
-        """The matrix that scales the predictors which vary, and which those are."""
+        """What scales the predictors which vary, and which those are."""
         variances, largest = np.diag(total)[:-1] / self.spans["weight"][0], self.array("largest")
         is_used = variances > 1e-26 * self.array("origin") ** 2 + 1e-12 * largest**2 + 1e-250
         is_used[FIRST:] &= ~are_clocks(self.array("records")[FIRST:], self.spans["count"][0])
@@ -212,7 +215,7 @@ class Posterior:
         # A rare feature's standard deviation is far below its values.
         spreads = np.sqrt(spreads * np.maximum(spreads, largest[is_used] / 3))
         spreads = np.maximum(spreads, largest[is_used] / 30)
-        return np.eye(self.size)[is_used] / spreads[:, None], is_used
+        return 1 / spreads, is_used
 
     def _groups(self, is_used: NDArray[np.bool_]) -> tuple[Floats, Floats, Floats]:
         """Which prior variance each own and each shared weight has, and among how many it is split.
@@ -240,14 +243,12 @@ class Posterior:
         if fields.n_columns > self.tuning.most_scanned * n_ratings:
             return
         tail, first = tables["tail"].view(COLUMN)[:, 0], 1 + self.head
-        rows = first + np.flatnonzero(tail["count"][first : 1 + int(fields.n_columns)])
+        rows = first + np.flatnonzero(tail["count"][first : 1 + int(fields.n_columns)] > 0)
         if not len(rows):
             return
-        columns, weights, precisions = (
-            tail[rows],
-            tables["reward"][rows],
-            tables["precisions"][rows],
-        )
+        names = "tail", "reward", "precisions"
+        parts = records, weights, precisions = [tables[name].take(rows, axis=0) for name in names]
+        columns = records.view(COLUMN)[:, 0]
         before = columns["prior"][:, None].copy()
         size = fields.tail_variance * (weights**2 * before).sum() / self.spans["noise"][0]
         count = (precisions / (precisions + before)).sum()
@@ -262,11 +263,8 @@ class Posterior:
         for mean, precision in ((weights, precisions), levels):
             mean *= kept * (precision + before) / (kept * precision + after)
             precision *= kept
-        tail[rows], tables["reward"][rows], tables["precisions"][rows] = (
-            columns,
-            weights,
-            precisions,
-        )
+        for name, part in zip(names, parts, strict=True):
+            tables[name][rows] = part
 
     def _wanted_head(self) -> int:
         """All columns while they fit. Of more, those at the front that are often not zero."""

@@ -81,7 +81,7 @@ class Reviewer:
             comparison.update(entries, rivals, learner.n_ratings)
         comparison.note_staleness(entries)
         # A short span foretells a run of one rating best by forgetting all that it knew.
-        is_run = learner.leader <= REWARD and len(np.unique(entries["loss"])) == 1
+        is_run = learner.leader <= REWARD and len(set(entries["loss"].tolist())) == 1
         if is_run or not comparison.is_order_fair:
             rivals = [model for model in rivals if model <= REWARD]
         needs_answers = learner.is_warm or comparison.are_all_alike
