@@ -121,6 +121,7 @@ def test_an_outage_is_held_and_mended_ratings_are_learned_from(name):
     assert problem.error(paused) < problem.error(before) + 0.02
 
     assert after.status_.is_learning
+    assert after.status_.rating_model in ("answer", "reward")
     assert after.status_.changed_at is None
     assert problem.error(after) < problem.error(before) + 0.02
     assert_array_equal(kept(after), np.arange(kept(after)[0], after.status_.n_ratings + 1))
@@ -349,3 +350,43 @@ def test_a_run_of_top_ratings_does_not_make_a_reranker_forget(seed):
         model.partial_fit(batch, logged(shown, loss=np.zeros(20), log_prob=log_prob))
     assert "It goes by" not in str(model.status_)
     assert problem.error(model) < 0.1  # about 0.5 by chance
+
+
+@that_pause
+@pytest.mark.parametrize("values", [[1.0], [0.0, 1.0]], ids=["no clicks", "random thumbs"])
+def test_ratings_that_break_just_after_a_start_is_left_do_no_harm(name, values):
+    for seed in range(3):
+        problem = problems.GENERATED[name](seed) if seed else problem_of(name)
+        new, random = Phase(problem.new(init=problem.start), [], []), np.random.default_rng(seed)
+        model = new.then(problem, problem.rate, lambda status: status.is_learning, 20).model
+        teach(problem, model, 400, lambda rows, _, r=random: r.choice(values, len(rows)))
+        assert not model.status_.is_learning
+        assert problem.error(model) == pytest.approx(problem.start_error())
+
+
+def test_a_click_on_every_position_does_not_turn_a_ranker_round():
+    problem = problem_of("slates")
+    model = teach(problem, problem.new(), 1000)
+    before = problem.error(model)
+    teach(problem, model, 600, lambda *shown: 0 * problem.rate(*shown))
+    assert not model.status_.is_learning
+    assert problem.error(model) < before + 0.02
+    assert teach(problem, model, 1000).status_.is_learning
+    assert problem.error(model) < before + 0.02
+
+
+# Of a hundred streams, these are the ones in which chance passes for evidence.
+@pytest.mark.parametrize("seed", [46, 63, 70])
+def test_a_streak_of_luck_in_random_thumbs_does_not_replace_the_model(seed):
+    random = np.random.default_rng(0)
+    X = random.normal(size=(5000, 4))
+    y = (X @ random.normal(size=(4, 4))).argmax(axis=1)
+    model = BanditClassifier(max_rounds=1500, random_state=0).fit(X, y)
+    before, random = model.score(X, y), np.random.default_rng(seed)
+    for rows in random.integers(len(X), size=(6, 500)):
+        shown, log_prob = model.sample(X[rows], random_state=random)
+        model.partial_fit(
+            X[rows], logged(shown, loss=random.integers(2, size=500), log_prob=log_prob)
+        )
+    assert model.status_.changed_at is None
+    assert np.mean(model.predict(X) == y) > before - 0.02

@@ -13,7 +13,7 @@ from skbandit.bandit import settings
 from skbandit.engine.estimator import trainer_of
 from skbandit.learning.rules.default import tuning
 from skbandit.learning.rules.default._fields import LEARNER, fields_of
-from skbandit.learning.rules.default.loss_models import Account
+from skbandit.learning.rules.default.loss_models import LossSpec
 
 # Choices follow half the difference in score.
 CHOICE_SCALE = 0.5
@@ -51,11 +51,11 @@ def gradient(case, w, log, **parameters):
 
 
 @pytest.fixture(scope="module")
-def reading():
+def rater_model():
     """What is assumed of a rater before the first rating."""
     case = candidates()
     model = new(case, case.random_weights()).partial_fit([case.x], logged([0], loss=[None]))
-    return fields_of(trainer_of(model).model.state, "learner", LEARNER).answer.reading
+    return fields_of(trainer_of(model).model.state, "learner", LEARNER).answer.rater_model
 
 
 def exact(case, w, likelihoods):
@@ -64,8 +64,8 @@ def exact(case, w, likelihoods):
     return (prior * likelihoods / (prior @ likelihoods) - prior) @ case.phi
 
 
-def density(rating, losses, reading):
-    return np.exp(-0.5 * ((rating - np.asarray(losses)) / reading.noise.spread) ** 2)
+def density(rating, losses, rater_model):
+    return np.exp(-0.5 * ((rating - np.asarray(losses)) / rater_model.noise.spread) ** 2)
 
 
 def assert_sampled_gradient(case, w, log, wanted, monkeypatch, **parameters):
@@ -89,10 +89,12 @@ def test_right_or_wrong(case, loss):
 
 @cases(LONG)
 @pytest.mark.parametrize("n_wrong", [0, 1, 3])
-def test_hamming(case, n_wrong, reading, monkeypatch):
+def test_hamming(case, n_wrong, rater_model, monkeypatch):
     w, shown = case.random_weights(size=0.5), case.outputs[7]
     loss = n_wrong / len(shown)
-    wanted = exact(case, w, density(loss, np.not_equal(case.outputs, shown).mean(axis=1), reading))
+    wanted = exact(
+        case, w, density(loss, np.not_equal(case.outputs, shown).mean(axis=1), rater_model)
+    )
     log = logged([shown], loss=[loss])
     assert_sampled_gradient(case, w, log, wanted, monkeypatch, loss_model="hamming")
 
@@ -107,14 +109,14 @@ def views(answer, overlooked):
 
 @pytest.mark.parametrize("overlooked", [0, 0.5])
 @pytest.mark.parametrize("loss", [0, 1 / 3, 1])
-def test_chunk_f1(loss, overlooked, reading, monkeypatch):
+def test_chunk_f1(loss, overlooked, rater_model, monkeypatch):
     case = chain(4, constraints=((None, 1), (2, 1)))
     case = replace(case, settings={"classes": TAGS.tolist(), "constraints": "bio"})
-    monkeypatch.setattr(settings, "list_accounts", lambda *_: (Account("chunk_f1", overlooked),))
+    monkeypatch.setattr(settings, "list_loss_specs", lambda *_: (LossSpec("chunk_f1", overlooked),))
     w, shown = case.random_weights(size=0.3), ["B-X", "I-X", "O", "B-X"]
     likelihoods = [
         sum(
-            chance * density(loss, corpus_loss("chunk_f1", [seen], [shown]), reading)
+            chance * density(loss, corpus_loss("chunk_f1", [seen], [shown]), rater_model)
             for seen, chance in views(answer, overlooked)
         )
         for answer in TAGS[case.outputs]
@@ -150,13 +152,13 @@ def test_a_correction_that_leaves_tokens_open(case):
 
 @cases(ALL)
 @pytest.mark.parametrize("preference", [0, 0.5, 1])
-def test_a_choice_or_a_tie(case, preference, reading):
+def test_a_choice_or_a_tie(case, preference, rater_model):
     w, (a, b) = case.random_weights(), case.outputs[1:5:3]
     difference = CHOICE_SCALE * (case.phi[1] - case.phi[4])
 
     def log_likelihood(lead):
-        odds = np.array([np.exp(-lead / 2), reading.tie_odds, np.exp(lead / 2)])
-        said = odds + reading.mistakes * (odds[::-1] - odds)
+        odds = np.array([np.exp(-lead / 2), rater_model.tie_odds, np.exp(lead / 2)])
+        said = odds + rater_model.mistakes * (odds[::-1] - odds)
         return np.log(said[int(2 * preference)] / odds.sum())
 
     lead = difference @ w

@@ -14,7 +14,7 @@ from skbandit.learning.rules._paper import CrossEntropy, ExpectedLoss, Pairwise
 from skbandit.learning.rules.default import tuning
 from skbandit.learning.rules.default._rule import Default
 from skbandit.learning.rules.default.design import Design
-from skbandit.learning.rules.default.loss_models import list_accounts
+from skbandit.learning.rules.default.loss_models import list_loss_specs
 from skbandit.tasks.base import Task
 
 # AdaGrad's rate is the task's times the objective's.
@@ -74,7 +74,7 @@ def describe_design(parameters: Parameters, task: Task, feedback: FeedbackKind) 
         task.classes,
         task.stray_parts,
         task.expected_scores,
-        accounts=list_accounts(measures, hint, task.classes),
+        loss_specs=list_loss_specs(measures, hint, task.classes),
         hint=hint,
         is_choice=task.is_choice and not task.n_positions,
         labels_compete=task.labels_compete,

@@ -46,11 +46,11 @@ cdef class AnswerModel:
     cdef int attach(self, state, Learner* learner, DualAscent dual, Memory memory) except -1:
         self.dual, self.memory = dual, memory
         self.learner, self.fields = learner, &learner.answer
-        self.likelihood.reading = &learner.answer.reading
+        self.likelihood.rater_model = &learner.answer.rater_model
         self.information = doubles(state.vectors["information"], dual.stride)
         self.neglect = doubles(state.vectors["neglect"], dual.stride)
         self.is_mixed = doubles(state.vector("mixed", 1), 1)
-        if not self.fields.reading.noise.count:
+        if not self.fields.rater_model.noise.count:
             self.likelihood.begin()
         return 0
 
@@ -145,7 +145,7 @@ cdef class AnswerModel:
         if not self.has_own_scores or self.learner.is_warm or rating.header.kind != RATED:
             return 0
         if self.is_choice or (
-            self.fields.reading.noise.r < self.tuning.hopeless and not self.is_erratic()
+            self.fields.rater_model.noise.r < self.tuning.hopeless and not self.is_erratic()
         ):
             fit_own_scores(
                 structure, self.belief, rating, self.likelihood.rightness(rating), self.is_choice,
@@ -243,7 +243,7 @@ cdef class AnswerModel:
     cdef void count_neglect(self, Structure structure, const Rating* rating) noexcept nogil:
         """Mistakes may be due to a class that is never shown, so each counts against those."""
         cdef double wrong = 1 - self.likelihood.rightness(rating)
-        cdef double sincere = 1 - self.fields.reading.noise.lapse
+        cdef double sincere = 1 - self.fields.rater_model.noise.lapse
         cdef double step = wrong * sincere * sincere / (self.tuning.neglect * structure.width)
         cdef Py_ssize_t k
         for k in range(structure.width if step else 0):

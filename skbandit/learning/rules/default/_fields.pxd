@@ -22,7 +22,7 @@ cdef struct Noise:
     double shares[N_BINS]
 
 
-cdef struct Reading:
+cdef struct RaterModel:
     Noise noise
     double loss_model, range
     # Of right and of wrong tokens: how many were seen lately, and the share left unmarked.
@@ -41,7 +41,7 @@ cdef struct Drift:
 
 
 cdef struct AnswerFields:
-    Reading reading
+    RaterModel rater_model
     # The factor that the start has been multiplied by, and the logarithm of the one it should be.
     double start_scale, log_scale, n_calibrated
     Drift scale, variance

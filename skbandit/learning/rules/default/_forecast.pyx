@@ -37,7 +37,7 @@ cdef class Forecaster:
         if self.policy.learner == NULL:
             raise ValueError("There is no learner in this state.")
         self.likelihood = Likelihood(design.loss_models(), design.hint, design.tuning.window)
-        self.likelihood.reading = &self.policy.learner.answer.reading
+        self.likelihood.rater_model = &self.policy.learner.answer.rater_model
         self.start = Linear(state.tables["start"]) if "start" in state.tables else None
         self.has_labels, self.needs_graph = design.has_labels, design.needs_graph
         self.start_scores, self.centre, self.contrast = Doubles(), Doubles(), Doubles()

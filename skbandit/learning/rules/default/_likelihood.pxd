@@ -1,6 +1,6 @@
 from skbandit._native.random cimport Random
 from skbandit.learning.rules.default._belief cimport Belief
-from skbandit.learning.rules.default._fields cimport MOST_MODELS, Reading
+from skbandit.learning.rules.default._fields cimport MOST_MODELS, RaterModel
 from skbandit.learning.rules.default._loss_models cimport LossModel, RightOrWrong
 from skbandit.learning.rules.default._memory cimport Rating
 from skbandit.structures._base cimport Structure
@@ -14,7 +14,7 @@ cdef class Likelihood:
     cdef bint is_hinted[MOST_MODELS]
     cdef RightOrWrong flawless
     cdef double window
-    cdef Reading* reading
+    cdef RaterModel* rater_model
     # The loss that the belief expected, after a call that learns.
     cdef double expected
 

@@ -23,11 +23,11 @@ cdef double LEAST_MISTAKES = 0.05, MOST_MISTAKES = 0.1
 
 @cython.final
 cdef class Likelihood:
-    """The ``models``, by their ``Account``, compete; ``hint`` names the loss that is expected."""
+    """The ``models``, by their ``LossSpec``, compete; ``hint`` names the loss that is expected."""
 
     def __init__(self, models, hint, double window):
         self.owned, self.n_models = tuple(models.values()), len(models)
-        names = [account.measure for account in models]
+        names = [spec.measure for spec in models]
         self.hinted = names.index(hint) if hint in names else -1
         self.window, self.flawless = window, RightOrWrong()
         if self.n_models > MOST_MODELS:
@@ -37,16 +37,16 @@ cdef class Likelihood:
             self.is_hinted[k] = names[k] == hint
 
     cdef void begin(self) noexcept:
-        begin(&self.reading.noise)
-        self.reading.loss_model, self.reading.range = max(0, self.hinted), 1
-        self.reading.tie_odds, self.reading.mistakes = 0.1, MOST_MISTAKES
-        self.reading.unmarked[0] = self.reading.unmarked[1] = 0.5
+        begin(&self.rater_model.noise)
+        self.rater_model.loss_model, self.rater_model.range = max(0, self.hinted), 1
+        self.rater_model.tie_odds, self.rater_model.mistakes = 0.1, MOST_MISTAKES
+        self.rater_model.unmarked[0] = self.rater_model.unmarked[1] = 0.5
 
     cdef inline Py_ssize_t chosen(self) noexcept nogil:
-        return <Py_ssize_t>clip(self.reading.loss_model, 0, self.n_models - 1)
+        return <Py_ssize_t>clip(self.rater_model.loss_model, 0, self.n_models - 1)
 
     cdef inline double hint(self, const Rating* rating) noexcept nogil:
-        return (rating.loss - self.reading.noise.offset) / (self.reading.noise.slope + 1e-9)
+        return (rating.loss - self.rater_model.noise.offset) / (self.rater_model.noise.slope + 1e-9)
 
     cdef double rightness(self, const Rating* rating) noexcept nogil:
         """Where a rating lies between that of a wrong output, 0, and that of a right one, 1."""
@@ -86,7 +86,7 @@ cdef class Likelihood:
         for j in range(model.losses.n):
             miss = (loss - model.losses.values[j]) / 0.1
             density += model.losses.prior[j] * exp(-0.5 * miss * miss)
-        density += model.lapse * (self.reading.noise.shares[<int>(loss * (N_BINS - 1))] - density)
+        density += model.lapse * (self.rater_model.noise.shares[<int>(loss * (N_BINS - 1))] - density)
         if is_hinted or model.admits(shown, loss):
             return log(0.02 + density)
         miss = GRAVE_MISFIT if _is_computed(loss, shown.length) else MISFIT * (self.hinted >= 0)
@@ -95,7 +95,7 @@ cdef class Likelihood:
     cdef Rating stretched(self, const Rating* rating) noexcept nogil:
         """With its loss as if the rater used the whole range."""
         cdef Rating result = rating[0]
-        result.loss = clip(rating.loss / (self.reading.range if rating.header.kind == RATED else 1), 0, 1)
+        result.loss = clip(rating.loss / (self.rater_model.range if rating.header.kind == RATED else 1), 0, 1)
         return result
 
     cdef double expected_loss(
@@ -117,7 +117,7 @@ cdef class Likelihood:
         self, Structure structure, Belief belief, const Rating* rating, Random* random,
         bint learns, double* out,
     ) except -1 nogil:
-        """With ``learns``, which is for a rating's first visit, the reading learns from it too."""
+        """With ``learns``, which is for a rating's first visit, the model of the rater learns from it too."""
         cdef Rating stretched = self.stretched(rating)
         rating = &stretched
         if rating.header.kind == CHOSEN:
@@ -138,13 +138,13 @@ cdef class Likelihood:
         cdef Py_ssize_t k = self.chosen()
         if (<LossModel>self.models[k]).lapse or (<LossModel>self.models[k]).overlooked:
             return False
-        return is_exact(&self.reading.noise)
+        return is_exact(&self.rater_model.noise)
 
     cdef int of_rating(
         self, LossModel model, Structure structure, Belief belief, const Rating* rating,
         Random* random, bint learns, double* out,
     ) except -1 nogil:
-        cdef Noise* noise = &self.reading.noise
+        cdef Noise* noise = &self.rater_model.noise
         self.expected = self.forecast(model, structure, belief, rating, random)
         cdef double sincere = explain(noise, rating.loss, &model.losses, model.lapse)
         model.gradient(structure, belief, rating.output, random, out)
@@ -159,10 +159,10 @@ cdef class Likelihood:
         self, Structure structure, Belief belief, const Rating* rating, bint learns, double* out
     ) except -1 nogil:
         """Where people mark only the wrong tokens, silence turns out to mean "right"."""
-        cdef Reading* reading = self.reading
+        cdef RaterModel* rater_model = self.rater_model
         cdef Py_ssize_t t, is_wrong, n = rating.output.length
         cdef double loss, evidence, before, chance
-        cdef double silence = log((reading.unmarked[0] + 1e-3) / (reading.unmarked[1] + 1e-3))
+        cdef double silence = log((rater_model.unmarked[0] + 1e-3) / (rater_model.unmarked[1] + 1e-3))
         cdef double* scores = belief.tilted(structure)
         for t in range(n):
             loss = rating.marks[t]
@@ -177,10 +177,10 @@ cdef class Likelihood:
             for is_wrong in range(2 if learns else 0):
                 chance = clip(before + structure.gain(out, rating.output, t), 0, 1)
                 chance = 1 - chance if is_wrong else chance
-                reading.n_tokens[is_wrong] = min(self.window, reading.n_tokens[is_wrong] + chance)
-                reading.unmarked[is_wrong] += (
-                    chance * ((isnan(rating.marks[t]) != 0) - reading.unmarked[is_wrong])
-                    / (reading.n_tokens[is_wrong] + 2)
+                rater_model.n_tokens[is_wrong] = min(self.window, rater_model.n_tokens[is_wrong] + chance)
+                rater_model.unmarked[is_wrong] += (
+                    chance * ((isnan(rating.marks[t]) != 0) - rater_model.unmarked[is_wrong])
+                    / (rater_model.n_tokens[is_wrong] + 2)
                 )
         return 0
 
@@ -188,12 +188,12 @@ cdef class Likelihood:
         self, Structure structure, Belief belief, const Rating* rating, bint learns, double* out
     ) except -1 nogil:
         """Bradley and Terry's model with Davidson's ties, in which a choice may be mistaken."""
-        cdef Reading* reading = self.reading
+        cdef RaterModel* rater_model = self.rater_model
         cdef double lead = structure.score(belief.scores, rating.output)
         lead = clip(CHOICE_SCALE * (lead - structure.score(belief.scores, rating.rival)), -60, 60)
         cdef double first = exp(lead / 2), second = 1 / first
-        cdef double total = first + second + reading.tie_odds
-        cdef double wrong = clip(reading.mistakes, LEAST_MISTAKES, MOST_MISTAKES)
+        cdef double total = first + second + rater_model.tie_odds
+        cdef double wrong = clip(rater_model.mistakes, LEAST_MISTAKES, MOST_MISTAKES)
         first, second = first / total, second / total
         cdef double said_first = (1 - wrong) * first + wrong * second
         cdef double said_second = (1 - wrong) * second + wrong * first
@@ -207,18 +207,18 @@ cdef class Likelihood:
             step += choice * ((1 - wrong) * first - wrong * second) / said_first / 2
             step -= (1 - choice) * ((1 - wrong) * second - wrong * first) / said_second / 2
         if learns:  # by online EM
-            reading.n_choices = min(reading.n_choices + 1, self.window)
-            follow(&reading.ties, is_tie, reading.n_choices)
-            reading.tie_odds *= exp((is_tie - (1 - first - second)) / (reading.ties * reading.n_choices + 1))
-            reading.tie_odds = clip(reading.tie_odds, 1e-3, 1e3)
+            rater_model.n_choices = min(rater_model.n_choices + 1, self.window)
+            follow(&rater_model.ties, is_tie, rater_model.n_choices)
+            rater_model.tie_odds *= exp((is_tie - (1 - first - second)) / (rater_model.ties * rater_model.n_choices + 1))
+            rater_model.tie_odds = clip(rater_model.tie_odds, 1e-3, 1e3)
             if not is_tie:
-                wrong = reading.mistakes
+                wrong = rater_model.mistakes
                 wrong *= (
                     choice * second / (first + wrong * (second - first))
                     + (1 - choice) * first / (second + wrong * (first - second))
                 )
-                follow(&reading.mistakes, wrong, min(reading.n_choices + 30, self.window))
-                reading.mistakes = clip(reading.mistakes, 0.01, 0.45)
+                follow(&rater_model.mistakes, wrong, min(rater_model.n_choices + 30, self.window))
+                rater_model.mistakes = clip(rater_model.mistakes, 0.01, 0.45)
         memset(out, 0, structure.n_parts * sizeof(double))
         structure.add(out, rating.output, CHOICE_SCALE * step)
         return structure.add(out, rating.rival, -CHOICE_SCALE * step)

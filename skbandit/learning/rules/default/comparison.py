@@ -43,6 +43,11 @@ COMPARISON = np.dtype(
 )
 
 
+def is_run(entries: NDArray[Any]) -> bool:
+    """Whether a journal has one rating throughout."""
+    return len(set(entries["loss"].tolist())) == 1
+
+
 class Comparison:
     """All forecasts are moved to the recent level of the ratings, which is the null model's.
 
@@ -91,6 +96,11 @@ class Comparison:
         fields.forecast = fields.forecast + weighted.sum(axis=0) / (fields.count + 1e-300)
         fields.loss = fields.loss + (weights * surprises).sum(axis=0) / (fields.count + 1e-300)
 
+    def inherit_loss_models(self, earlier: "Comparison") -> None:
+        """How well each has fitted the ratings under an earlier learner with the same start."""
+        for name in ("log_densities", "n_scored", "worst_loss"):
+            setattr(self.fields, name, getattr(earlier.fields, name))
+
     def note_staleness(self, entries: NDArray[Any]) -> None:
         entries, fields = entries[entries["logged"] < 0], self.fields
         if len(entries):
@@ -120,17 +130,17 @@ class Comparison:
 
     def leader(self, present: int, usual: int, rivals: list[int], mean_loss: float) -> int:
         """Any but the usual one must beat the null model too, which it may only be imitating."""
-        leads, margin = self.leads(), self.tuning.margin
+        leads, margin, (low, high) = self.leads(), self.tuning.margin, self.tuning.cautious_losses
         models = np.arange(N_MODELS)
         standing = leads - margin * (models != usual) - 2 * margin * (models > REWARD)
         # The better the ratings, the less a change can gain, and the more it can lose.
-        standing[present] += margin / min(max(4 * mean_loss, 0.1), 1)
+        standing[present] += margin / min(1, max(mean_loss / high, low / high))
         able = [m for m in rivals if m == usual or leads[m] > (0 if m == present else margin)]
         return max(able, key=standing.__getitem__)
 
-    def choose_account(self, answer: Fields, is_hinted: list[bool]) -> None:
+    def choose_loss_model(self, answer: Fields, is_hinted: list[bool]) -> None:
         """The loss model that fits best, and the share of the range that the rater uses."""
-        fields, tuning, reading = self.fields, self.tuning, answer.reading
+        fields, tuning, rater_model = self.fields, self.tuning, answer.rater_model
         fields.n_scored += answer.n_scored
         span = max(answer.n_scored, min(fields.n_scored + 30, tuning.window))
         fields.log_densities += (
@@ -138,11 +148,11 @@ class Comparison:
         ) / span
         answer.n_scored = answer.log_densities = 0
         standing = fields.log_densities.reshape(-1, len(RANGES))[: len(is_hinted)].copy()
-        standing[min(int(reading.loss_model), len(standing) - 1), reading.range == RANGES] += (
-            tuning.margin / 100
-        )
+        standing[
+            min(int(rater_model.loss_model), len(standing) - 1), rater_model.range == RANGES
+        ] += tuning.margin / 100
         standing[:, np.minimum(1, fields.worst_loss) > RANGES] = -np.inf
         standing[:, 0] += tuning.margin / span
         standing[is_hinted] += tuning.head_start / max(100, fields.n_scored)
-        reading.loss_model, place = divmod(int(standing.argmax()), len(RANGES))
-        reading.range = RANGES[place]
+        rater_model.loss_model, place = divmod(int(standing.argmax()), len(RANGES))
+        rater_model.range = RANGES[place]

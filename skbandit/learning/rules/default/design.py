@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from skbandit.learning.rules.default._loss_models import LossModel
-from skbandit.learning.rules.default.loss_models import Account, make_loss_model
+from skbandit.learning.rules.default.loss_models import LossSpec, make_loss_model
 from skbandit.learning.rules.default.tuning import Tuning
 from skbandit.structures._base import Structure
 
@@ -19,7 +19,7 @@ class Design(NamedTuple):
     #: Gives the prior means of the shared parts and the intercepts, for a ``continuation``.
     expected_scores: Callable[[float], Any]
     #: How the ratings may come from a right answer, and the loss that the user expects.
-    accounts: tuple[Account, ...]
+    loss_specs: tuple[LossSpec, ...]
     hint: str | None
     is_choice: bool
     labels_compete: bool
@@ -48,6 +48,6 @@ class Design(NamedTuple):
     def has_labels(self) -> bool:
         return len(self.classes) > 0
 
-    def loss_models(self) -> dict[Account, LossModel]:
+    def loss_models(self) -> dict[LossSpec, LossModel]:
         settings = self.classes, self.strays, self.tuning.guesses
-        return {account: make_loss_model(account, *settings) for account in self.accounts}
+        return {spec: make_loss_model(spec, *settings) for spec in self.loss_specs}

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from skbandit.learning.rules.default._fields import fields_of
-from skbandit.learning.rules.default.comparison import ANSWER, Comparison
+from skbandit.learning.rules.default.comparison import ANSWER, Comparison, is_run
 from skbandit.learning.rules.default.tuning import Tuning
 from skbandit.learning.state import State
 
@@ -31,8 +31,8 @@ GUARD = np.dtype(
         ("middling", "f8"),
         # The watched model's mean squared error.
         ("error", "f8"),
-        # When the sound weights were copied, and the weight of a prior beside them.
-        ("copied_at", "f8"),
+        # When the sound weights may next be replaced, and the weight of a prior beside them.
+        ("next_copy", "f8"),
         ("sound_weight", "f8"),
         # The first rating of the present hold, and what is known of it.
         ("since", "f8"),
@@ -90,9 +90,15 @@ class Guard:
     def is_calm(self) -> bool:
         return bool(self.fields.cusums.max() < self.tuning.alarm / 4)
 
-    @property
-    def is_suspicious(self) -> bool:
-        return bool(self.fields.cusums[0] > self.tuning.margin)
+    def distrusts(self, entries: NDArray[Any], comparison: Comparison) -> bool:
+        """Whether suspicious ratings would become the usual ones before they can raise the alarm.
+
+        That happens to a short record, and with a run of one rating. Others may be a mere swing.
+        """
+        if self.fields.cusums[0] <= self.tuning.margin:
+            return False
+        is_short = comparison.fields.count[int(self.fields.watched)] < self.tuning.window / 2
+        return bool(is_short) or is_run(entries)
 
     def watch(self, entries: NDArray[Any], comparison: Comparison) -> int | None:
         """If the ratings have stopped making sense, the first one that did."""
@@ -100,26 +106,18 @@ class Guard:
         entries = entries[~np.isnan(entries["forecasts"][:, model])]
         if not len(entries):
             return None
-        offsets, losses = entries["offset"], entries["loss"].clip(0, 1)
-        usual, recent = comparison.fields.loss[model], entries["level"]
-        foretold = comparison.calibrated(entries["forecasts"][:, model] - offsets, model)
-        # A model that is learning may earn better ratings than it has come to expect. And under a
-        # new loss model, the answer model's forecasts leap while the ratings stay where they were.
-        hopeful = foretold + np.minimum(0, recent - usual)
-        shifted = foretold + (model == ANSWER) * (usual - foretold.mean())
-        means = np.array([foretold, hopeful, shifted, recent, usual + 0 * recent]) + offsets
-        chances = means.clip(_LEAST_CHANCE, 1 - _LEAST_CHANCE)
-        # Thumbs' likelihood serves any ratings, once it is divided by their dispersion.
-        fits = losses * np.log(chances) + (1 - losses) * np.log1p(-chances)
+        losses, record = entries["loss"].clip(0, 1), comparison.fields
+        foretold, recent, usual = self._forecasts(entries, comparison, model)
         dispersion = max(0.1, 1 - fields.middling / (fields.thumbs_variance + 1))
-        reading = fits[:3].sum(axis=1).argmax()
-        gains = fits[3:] - fits[reading]
-        # The third alternative is that the ratings are foretold as before, but much worse.
-        errors, record = (losses - chances[reading]) ** 2, comparison.fields
+        # The first two alternatives are that the recent level, or the usual one, foretells better.
+        level_gains = (
+            _fit(losses, np.array([recent, usual])) - _fit(losses, foretold)
+        ) / dispersion
+        # The third is that the ratings are foretold as before, but much worse.
+        errors, growth = (losses - foretold) ** 2, self.tuning.error_growth
         usual_error = fields.error or (record.errors[model] + 0.25) / (record.n_compared + 1)
-        growth = self.tuning.error_growth
-        worse = (errors / (usual_error + 0.005) * (1 - 1 / growth) - np.log(growth)) / 2
-        gains = entries["weight"] * np.concatenate([gains / dispersion, [worse]]).clip(-2, 2)
+        error_gains = (errors / (usual_error + 0.005) * (1 - 1 / growth) - np.log(growth)) / 2
+        gains = entries["weight"] * np.concatenate([level_gains, [error_gains]]).clip(-2, 2)
         gains -= 1 / self.tuning.window  # so that a model as good as the null model comes to rest
         paths = np.concatenate([fields.cusums[:, None], gains], axis=1).cumsum(axis=1)
         lowest = paths.min(axis=1)
@@ -129,10 +127,31 @@ class Guard:
         kept = np.exp(-len(entries) / self.tuning.record_window)
         fields.error = kept * usual_error + (1 - kept) * errors.mean()
         fields.middling = kept * fields.middling + losses @ (1 - losses)
-        fields.thumbs_variance = kept * fields.thumbs_variance + chances[4] @ (1 - chances[4])
+        fields.thumbs_variance = kept * fields.thumbs_variance + usual @ (1 - usual)
         if fields.cusums.max() < self.tuning.alarm:
             return None
         return int(fields.onsets[fields.cusums.argmax()])
+
+    def _forecasts(
+        self, entries: NDArray[Any], comparison: Comparison, model: int
+    ) -> tuple[Floats, Floats, Floats]:
+        """Of each loss: by a model, by the ratings' recent level, and by their usual level."""
+        offsets, recent, usual = entries["offset"], entries["level"], comparison.fields.loss[model]
+        plain = comparison.calibrated(entries["forecasts"][:, model] - offsets, model)
+        count = comparison.fields.count[model]
+        if count < self.tuning.level_window and self.fields.n_weighed:
+            # After a restart, the usual ratings are those with which the hold ended.
+            plain += (count > 0) * (self.fields.mean_loss - usual)
+            usual = self.fields.mean_loss
+        # The best of a few variants counts. A model that is learning may earn better ratings than
+        # it expects, and a new loss model shifts all the answer model's forecasts at once.
+        variants = [plain, plain + np.minimum(0, recent - usual)]
+        if model == ANSWER:
+            variants.append(plain + (usual - plain.mean()))
+        means = np.array([*variants, recent, np.full_like(recent, usual)]) + offsets
+        means = means.clip(_LEAST_CHANCE, 1 - _LEAST_CHANCE)
+        best = _fit(entries["loss"].clip(0, 1), means[: len(variants)]).sum(axis=1).argmax()
+        return means[best], *means[len(variants) :]
 
     def calm_down(self) -> None:
         self.fields.cusums = self.fields.error = 0
@@ -185,6 +204,8 @@ class Guard:
         means = _running(fields.mean_loss, losses, fields.n_weighed)
         rewards = entries["weight"] * (means[:-1] - losses)
         rewards[0] *= fields.n_weighed > 0
+        if is_run(entries) and entries["offset"].any():
+            rewards[:] = 0  # they would be the offsets' own drift, which may well look systematic
         fields.mean_loss = means[-1]
         fields.n_weighed = min(fields.n_weighed + len(entries), self.tuning.level_window)
         # With this mixture of the seen and the expected variance, no skew makes the sums lucky.
@@ -210,15 +231,21 @@ class Guard:
         sums, variances = (np.cumsum(stretches[k][::-1], 0)[::-1] for k in ("sums", "variances"))
         return stretches, sums / np.sqrt(variances + 1e-12)
 
-    def verdict(self) -> Verdict:
-        """A start that is worse than chance means reversed ratings; a former self, a new world."""
+    def verdict(self, has_learned: bool) -> Verdict:
+        """A start that is worse than chance means reversed ratings; a former self, a new world.
+
+        ``has_learned`` tells whether the leader foretells the ratings better than their mean does.
+        """
         stretches, scores = self._scores()
         if not len(stretches):
             return Verdict(Finding.NOTHING)
         needed = (2 * self.tuning.evidence) ** 0.5
         best_scores = scores.max(axis=0)
         is_better = best_scores[_LEADER] > needed
-        if not self.fields.is_alarmed:
+        if self.fields.is_alarmed and not has_learned:
+            # A long hold is tested so often that chance gets through, and would replace the model.
+            is_better = best_scores[_LEADER] > needed * 2**0.5
+        elif not self.fields.is_alarmed:
             if scores[:, _SOUND].min() < -needed:
                 return Verdict(Finding.REVERSED)
             # Reversed ratings prefer other outputs too.
@@ -243,6 +270,11 @@ class Guard:
             return tuning.probe_share
         share = tuning.urgent_probe_share * min(1, tuning.patience / (1 + fields.n_probes))
         return max(tuning.probe_share, share)
+
+
+def _fit(losses: Floats, means: Floats) -> Floats:
+    """The log-likelihood of thumbs, which serves any ratings once divided by their dispersion."""
+    return losses * np.log(means) + (1 - losses) * np.log1p(-means)
 
 
 def _running(mean: float, values: Floats, count: float) -> Floats:

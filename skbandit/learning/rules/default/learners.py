@@ -55,7 +55,7 @@ def usual_leader(design: Design, needs_answers: bool) -> int:
     But the answer model keeps a start as it is, can read ratings that are all alike, and makes more
     of the first few ratings of inputs that are too wide for a full covariance.
     """
-    has_answers = design.compares or not design.has_rewards or (design.accounts and needs_answers)
+    has_answers = design.compares or not design.has_rewards or (design.loss_specs and needs_answers)
     return ANSWER if has_answers else REWARD
 
 

@@ -17,7 +17,7 @@ from skbandit.structures.tags import continuing_pairs, split_tag
 _NAMES = "chunk_f1", "hamming", "f1", "zero_one"
 
 
-class Account(NamedTuple):
+class LossSpec(NamedTuple):
     """A named loss, and what the rater does to it."""
 
     measure: str
@@ -27,9 +27,9 @@ class Account(NamedTuple):
     lapse: float = 0.0
 
 
-def list_accounts(
+def list_loss_specs(
     names: Sequence[str], hint: str | None, classes: Sequence[Any]
-) -> tuple[Account, ...]:
+) -> tuple[LossSpec, ...]:
     """For a task's named losses. Those in which something is overlooked come last."""
     if "chunk_f1" in names:
         try:
@@ -38,18 +38,18 @@ def list_accounts(
             if hint == "chunk_f1":
                 raise
             names = [name for name in names if name != "chunk_f1"]
-    accounts = [Account(name) for name in _NAMES if name in names]
-    accounts += [Account("zero_one", lapse=TUNING.lapse)] * ("zero_one" in names)
+    loss_specs = [LossSpec(name) for name in _NAMES if name in names]
+    loss_specs += [LossSpec("zero_one", lapse=TUNING.lapse)] * ("zero_one" in names)
     of_sets = ("f1", "hamming") * ("f1" in names)
     for name in ("chunk_f1",) * ("chunk_f1" in names and "O" in classes) + of_sets:
-        accounts += [Account(name, chance) for chance in TUNING.overlooked]
-    return tuple(accounts)
+        loss_specs += [LossSpec(name, chance) for chance in TUNING.overlooked]
+    return tuple(loss_specs)
 
 
 def make_loss_model(
-    account: Account, classes: Sequence[Any], strays: Callable[[], Any], n_guesses: int
+    spec: LossSpec, classes: Sequence[Any], strays: Callable[[], Any], n_guesses: int
 ) -> LossModel:
-    name, overlooked, lapse = account
+    name, overlooked, lapse = spec
     if name == "zero_one":
         return RightOrWrong(lapse)
     if name == "chunk_f1":

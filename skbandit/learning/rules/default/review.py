@@ -10,7 +10,7 @@ from skbandit.learning.rules.default import learners
 from skbandit.learning.rules.default._fields import ENTRY, LEARNER, STREAM, fields_of
 from skbandit.learning.rules.default._memory import CORRECTION
 from skbandit.learning.rules.default._policy import prediction_weights
-from skbandit.learning.rules.default.comparison import ANSWER, N_MODELS, REWARD, Comparison
+from skbandit.learning.rules.default.comparison import ANSWER, N_MODELS, REWARD, Comparison, is_run
 from skbandit.learning.rules.default.design import Design
 from skbandit.learning.rules.default.guard import Finding, Guard
 from skbandit.learning.rules.default.posterior import Posterior
@@ -63,26 +63,29 @@ class Reviewer:
 
     # ---- The comparison
 
+    @property
+    def has_learned(self) -> bool:
+        """Whether the leader foretells the ratings clearly better than the null model."""
+        return bool(self.comparison.leads()[int(self.learner.leader)] > 2 * self.tuning.margin)
+
     def rivals(self) -> list[int]:
         """The models that may lead. Choices and corrections are the answer model's."""
         design, n_unrated = self.design, self.comparison.fields.n_unrated
         share = n_unrated / max(1, self.learner.n_ratings)
-        if not design.has_rewards or share > (0.1 if design.accounts else 0.999):
+        if not design.has_rewards or share > (0.1 if design.loss_specs else 0.999):
             return [ANSWER]
         last = REWARD + 1 if design.forgetting else N_MODELS
-        return list(range(ANSWER if design.accounts else REWARD, last))
+        return list(range(ANSWER if design.loss_specs else REWARD, last))
 
     def compare(self, entries: NDArray[Any]) -> None:
         learner, comparison, tuning = self.learner, self.comparison, self.tuning
         comparison.fields.n_unrated += np.count_nonzero(entries["kind"] >= CORRECTION)
         rivals = self.rivals()
-        # A run of one rating that is under suspicion must not become the usual level.
-        if not (self.guard.is_suspicious and np.ptp(entries["loss"]) == 0):
+        if not self.guard.distrusts(entries, comparison):
             comparison.update(entries, rivals, learner.n_ratings)
         comparison.note_staleness(entries)
         # A short span foretells a run of one rating best by forgetting all that it knew.
-        is_run = learner.leader <= REWARD and len(set(entries["loss"].tolist())) == 1
-        if is_run or not comparison.is_order_fair:
+        if (learner.leader <= REWARD and is_run(entries)) or not comparison.is_order_fair:
             rivals = [model for model in rivals if model <= REWARD]
         needs_answers = learner.is_warm or comparison.are_all_alike
         if self.design.has_rewards and learner.n_ratings < tuning.window:
@@ -101,10 +104,12 @@ class Reviewer:
             self.solve(leader, is_resting=has_won and leader == ANSWER)
         learner.leader = leader
         # Without a start, what raters overlook cannot be told from what is not there.
-        accounts = [each for each in self.design.accounts if learner.is_warm or not each.overlooked]
-        if learner.answer.n_scored and accounts:
-            is_hinted = [account.measure == self.design.hint for account in accounts]
-            comparison.choose_account(learner.answer, is_hinted)
+        loss_specs = [
+            each for each in self.design.loss_specs if learner.is_warm or not each.overlooked
+        ]
+        if learner.answer.n_scored and loss_specs:
+            is_hinted = [spec.measure == self.design.hint for spec in loss_specs]
+            comparison.choose_loss_model(learner.answer, is_hinted)
 
     def solve(self, leader: int, is_resting: bool) -> None:
         posterior, fields = Posterior(self.state, self.design), self.comparison.fields
@@ -123,14 +128,15 @@ class Reviewer:
     def watch(self, entries: NDArray[Any]) -> bool:
         """Return whether it has raised the alarm, and so a new learner has taken over."""
         guard, learner, stream = self.guard, self.learner, self.stream
-        if learner.n_ratings < self.tuning.window:
+        # A learner from nothing has, as yet, neither a usual level nor weights to fall back on.
+        if not learner.is_warm and learner.n_ratings < self.tuning.window:
             guard.fields.watched = learner.leader
             return False
         onset = guard.watch(entries, self.comparison) if "sound" in self.state.tables else None
         if onset is None:
             if guard.is_calm:
                 guard.fields.watched = learner.leader
-                if stream.n_ratings > guard.fields.copied_at + self._copy_gap():
+                if stream.n_ratings > guard.fields.next_copy:
                     self.copy_sound_weights()
             return False
         has_worsened = stream.level > self.comparison.fields.loss[int(guard.fields.watched)]
@@ -143,9 +149,6 @@ class Reviewer:
         self._meet_learner()
         return True
 
-    def _copy_gap(self) -> float:
-        return max(self.tuning.level_window, self.learner.n_ratings * (self.tuning.growth - 1) / 4)
-
     def copy_sound_weights(self, table: NDArray[np.float64] | None = None) -> None:
         """By default those that predict."""
         state, fields, n_rows = self.state, self.guard.fields, self.state.n_rows
@@ -154,7 +157,9 @@ class Reviewer:
             state.table("sound", table.shape[1])
             state.tables = dict(state.tables)
         state.tables["sound"][:n_rows] = table
-        fields.copied_at, fields.sound_weight = self.stream.n_ratings, state.prior_weight()[0]
+        fields.sound_weight = state.prior_weight()[0]
+        gap = max(self.tuning.level_window, self.learner.n_ratings * (self.tuning.growth - 1) / 4)
+        fields.next_copy = self.stream.n_ratings + gap
 
     def hold(self, since: int) -> None:
         self.guard.begin_hold(since)
@@ -169,7 +174,7 @@ class Reviewer:
 
     def judge(self, has_correction: bool) -> None:
         state, fields, is_start = self.state, self.guard.fields, not self.guard.fields.is_alarmed
-        finding, first, differs = self.guard.verdict()
+        finding, first, differs = self.guard.verdict(self.has_learned)
         if has_correction:
             finding, first, differs = Finding.SOUND, int(fields.since), False
         if finding is Finding.NOTHING:
@@ -191,11 +196,16 @@ class Reviewer:
             sound = state.tables["sound"], fields.sound_weight
             learners.restart(state, self.design, sound, since, first)
         fields.n_set_aside += first - since
+        earlier = self.comparison
         self._meet_learner()
+        if is_start:
+            self.comparison.inherit_loss_models(earlier)
         fields.watched = self.learner.leader
         self.stream.is_holding = False
         if not is_start and finding is Finding.BETTER:
             self.copy_sound_weights()
+        # What ended the hold may have been chance, so the sound weights stay for a while.
+        fields.next_copy = self.stream.n_ratings + self.tuning.window
 
     def warn(self) -> None:
         """At once if something is wrong; else whenever a long hold has grown fourfold."""
@@ -214,8 +224,7 @@ class Reviewer:
         stream, learner, tuning, design = self.stream, self.learner, self.tuning, self.design
         self.set_policy()
         if stream.is_holding:
-            has_learned = self.comparison.leads()[int(learner.leader)] > 2 * tuning.margin
-            stream.probe_share = self.guard.probe_share(has_learned)
+            stream.probe_share = self.guard.probe_share(self.has_learned)
         elif design.has_prior:
             scale = learner.answer.start_scale
             if learner.leader != ANSWER:
@@ -253,7 +262,7 @@ class Reviewer:
             learner.sharpness = 4 / (tuning.graph_temperature * learner.reward.unit * error)
         else:
             sharpness, optimism = tuning.answer_policy
-            lapse = learner.answer.reading.noise.lapse / math.sqrt(
+            lapse = learner.answer.rater_model.noise.lapse / math.sqrt(
                 1 + learner.n_ratings / tuning.window
             )
             temperature = 1 / sharpness
@@ -268,9 +277,9 @@ class Reviewer:
 
         Under other losses than a count, a softer policy would seldom show a long chunk whole.
         """
-        reading, fields = self.learner.answer.reading, self.comparison.fields
-        accounts = self.design.accounts[int(reading.loss_model) :]
-        if not accounts or accounts[0].measure != "hamming" or self.learner.is_warm:
+        rater_model, fields = self.learner.answer.rater_model, self.comparison.fields
+        loss_specs = self.design.loss_specs[int(rater_model.loss_model) :]
+        if not loss_specs or loss_specs[0].measure != "hamming" or self.learner.is_warm:
             return 1
-        factor = fields.loss[ANSWER] / (reading.range * fields.forecast[ANSWER] + 0.01)
+        factor = fields.loss[ANSWER] / (rater_model.range * fields.forecast[ANSWER] + 0.01)
         return self.tuning.count_softness * max(1, factor)

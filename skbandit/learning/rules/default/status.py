@@ -25,7 +25,7 @@ from skbandit.learning.state import State
 # A rater is named after so many ratings, and is careless if their scale is this near 0.
 _FEW_RATINGS, _FLAT = 20, 0.4
 _MOST_NAMED = 5
-_ACCOUNTS = {
+_REASONS = {
     "answer": "One output seems to be right, and the ratings say how near to it an output is.",
     "reward": "Each output seems to have its own mean rating.",
     "null": "So far nothing foretells the ratings better than their mean.",
@@ -72,7 +72,7 @@ class Status:
         The answers received: ratings, choices and corrections.
     n_held_back : int
         Those of them that do not count at present. They are kept, as far as the memory reaches.
-    account : {"answer", "reward", "null"} or None
+    rating_model : {"answer", "reward", "null"} or None
         The model of the ratings that leads; ``None`` if the default rule has had none.
     reason : str
         The present state of affairs, and what to do about it.
@@ -102,7 +102,7 @@ class Status:
     is_learning: bool
     n_ratings: int
     n_held_back: int = 0
-    account: str | None = None
+    rating_model: str | None = None
     reason: str = ""
     forgetting: float = 0.0
     changed_at: int | None = None
@@ -138,31 +138,31 @@ def describe(state: State, design: Design, rater_ids: Mapping[int, Any]) -> Stat
     stream, guard = fields_of(state, "stream", STREAM), fields_of(state, "guard", GUARD)
     learner, comparison = fields_of(state, "learner", LEARNER), Comparison(state, TUNING)
     leader, n_held = int(learner.leader), guard.n_set_aside
-    account = "answer" if leader == ANSWER else "reward"
+    rating_model = "answer" if leader == ANSWER else "reward"
     if comparison.fields.n_compared > TUNING.level_window and comparison.leads()[leader] <= 0:
-        account = "null"
-    is_learning, reason = learner.n_ratings > 0, _ACCOUNTS[account]
+        rating_model = "null"
+    is_learning, reason = learner.n_ratings > 0, _REASONS[rating_model]
     if stream.is_holding:
         n_held += stream.n_ratings - guard.since + 1
         is_learning, reason = False, why_held(state)
     elif not is_learning:
         reason = "No rating has come yet."
-    elif account == "null" and comparison.are_all_alike:
+    elif rating_model == "null" and comparison.are_all_alike:
         is_learning, reason = False, "All recent ratings are the same, which teaches nothing."
-    reading = learner.answer.reading
-    reads = design.accounts[int(reading.loss_model) :] if leader == ANSWER else ()
+    rater_model = learner.answer.rater_model
+    reads = design.loss_specs[int(rater_model.loss_model) :] if leader == ANSWER else ()
     return Status(
         bool(is_learning),
         int(stream.n_ratings),
         int(n_held),
-        account,
+        rating_model,
         reason,
         design.forgetting or TUNING.forgetting[max(0, leader - REWARD)],
         int(guard.changed_at) or None,
         reads[0].measure if reads else None,
         reads[0].overlooked if reads else 0.0,
-        float(reading.ties) if reading.n_choices else None,
-        float(reading.mistakes) if reading.n_choices else None,
+        float(rater_model.ties) if rater_model.n_choices else None,
+        float(rater_model.mistakes) if rater_model.n_choices else None,
         _raters(state, rater_ids),
     )
 

@@ -91,6 +91,8 @@ class Tuning(NamedTuple):
     #: The lead that takes over; and the lag at which a model has lost clearly.
     margin: float = 2.0
     defeat: float = 12.0
+    #: As the mean loss falls from the second to the first, the margin grows in proportion.
+    cautious_losses: tuple[float, float] = (0.025, 0.25)
     #: By what factor ratings of one outcome may be staler than others, for forgetting to be safe.
     most_lag: float = 2.5
 
@@ -125,7 +127,7 @@ class Tuning(NamedTuple):
     #: The share of probes; and that while ratings have turned worse, or evidence is gathering.
     probe_share: float = 0.06
     urgent_probe_share: float = 0.4
-    #: The probes after which that haste begins to fade.
+    #: The probes after which that higher share begins to fade.
     patience: float = 100.0
     #: The logits of a probe around a start have this standard deviation.
     probe_spread: float = 0.7
