@@ -366,7 +366,7 @@ def test_ratings_that_break_just_after_a_start_is_left_do_no_harm(name, values):
 
 def test_a_click_on_every_position_does_not_turn_a_ranker_round():
     problem = problem_of("slates")
-    model = teach(problem, problem.new(), 1000)
+    model = teach(problem, problem.new(), 3000)
     before = problem.error(model)
     teach(problem, model, 600, lambda *shown: 0 * problem.rate(*shown))
     assert not model.status_.is_learning
