@@ -174,3 +174,14 @@ def test_the_prior_narrows_around_a_right_start_and_widens_around_a_poor_one():
         return fields_of(trainer_of(model).model.state, "learner", LEARNER).answer.variance.now
 
     assert log_variance(truth) < -0.5 < 0 < log_variance(truth + 2 * error)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_reranker_that_meets_its_lists_again_and_again_stays_right(seed):
+    """The reward model can learn the few hard ones by heart, with weights that rank at random."""
+    lists = np.random.default_rng(seed).normal(size=(300, 8, 4))
+    best = (lists @ [1, -1, 0.5, 0]).argmax(axis=1)
+    model = BanditReranker(max_iter=4, random_state=seed).fit(lists, best)
+    for rows in np.arange(7500).reshape(-1, 50) % 300:
+        model.partial_fit(lists[rows], best[rows])
+        assert np.mean((lists @ model.coef_).argmax(axis=1) == best) > 0.95

@@ -128,14 +128,14 @@ class Comparison:
             fields.n_compared / 2 * np.log((fields.null_errors + least) / (fields.errors + least))
         )
 
-    def leader(self, present: int, usual: int, rivals: list[int], mean_loss: float) -> int:
+    def leader(self, present: int, usual: int, rivals: list[int], caution: float) -> int:
         """Any but the usual one must beat the null model too, which it may only be imitating."""
-        leads, margin, (low, high) = self.leads(), self.tuning.margin, self.tuning.cautious_losses
+        leads, margin = self.leads(), self.tuning.margin
         models = np.arange(N_MODELS)
         standing = leads - margin * (models != usual) - 2 * margin * (models > REWARD)
-        # The better the ratings, the less a change can gain, and the more it can lose.
-        standing[present] += margin / min(1, max(mean_loss / high, low / high))
-        able = [m for m in rivals if m == usual or leads[m] > (0 if m == present else margin)]
+        standing[present] += caution * margin
+        least = margin - caution * margin * (models == present)
+        able = [m for m in rivals if m == usual or leads[m] > least[m]]
         return max(able, key=standing.__getitem__)
 
     def choose_loss_model(self, answer: Fields, is_hinted: list[bool]) -> None:

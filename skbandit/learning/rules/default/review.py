@@ -92,9 +92,7 @@ class Reviewer:
             needs_answers = needs_answers or learner.reward.n_columns > learner.reward.widest_head
         usual = learners.usual_leader(self.design, needs_answers)
         present, usual = int(learner.leader), usual if usual in rivals else rivals[0]
-        # The losses of a page's positions are kept less their usual size.
-        mean_loss = 1 if self.design.n_positions else comparison.fields.loss[present]
-        leader = comparison.leader(present, usual, rivals, mean_loss)
+        leader = comparison.leader(present, usual, rivals, self.caution())
         leads = comparison.leads()
         # The reward model's spans share their work, so what can rest is that or the answer model.
         others = [leads[m] for m in rivals if (m == ANSWER) != (leader == ANSWER)]
@@ -110,6 +108,16 @@ class Reviewer:
         if learner.answer.n_scored and loss_specs:
             is_hinted = [spec.measure == self.design.hint for spec in loss_specs]
             comparison.choose_loss_model(learner.answer, is_hinted)
+
+    def caution(self) -> float:
+        """The margins by which a rival must be ahead of the leader."""
+        low, high = self.tuning.cautious_losses
+        # The better the ratings, the less a change can gain, and the more it can lose. A page's
+        # losses are kept less their usual size, and so do not tell.
+        loss = self.comparison.fields.loss[int(self.learner.leader)]
+        factor = 1 if self.design.n_positions else high / min(max(loss, low), high)
+        # A rival can learn a few recurring inputs by heart, and rank all others at random.
+        return factor / max(1 - self.stream.familiarity, low / high)
 
     def solve(self, leader: int, is_resting: bool) -> None:
         posterior, fields = Posterior(self.state, self.design), self.comparison.fields
