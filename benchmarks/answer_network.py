@@ -9,6 +9,7 @@ from torch.ao.quantization import per_channel_dynamic_qconfig, quantize_dynamic
 from transformers import AutoModelForQuestionAnswering, AutoTokenizer
 
 MODEL = "distilbert/distilbert-base-cased-distilled-squad"
+REVISION = "564e9b582944a57a3e586bbb98fd6f0a4118db7f"
 N_SPANS, LONGEST_SPAN, LONGEST_INPUT = 8, 30, 512
 
 
@@ -17,8 +18,8 @@ def candidates(questions: Iterable[tuple[str, str]]) -> Iterator[dict[str, Any]]
 
     The first is the empty span, for "unanswerable", and the network's best follow in order.
     """
-    tokenizer = AutoTokenizer.from_pretrained(MODEL)
-    network = AutoModelForQuestionAnswering.from_pretrained(MODEL)
+    tokenizer = AutoTokenizer.from_pretrained(MODEL, revision=REVISION)
+    network = AutoModelForQuestionAnswering.from_pretrained(MODEL, revision=REVISION)
     quantize_dynamic(
         network.distilbert, {torch.nn.Linear: per_channel_dynamic_qconfig}, inplace=True
     )

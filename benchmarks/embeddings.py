@@ -9,18 +9,21 @@ from onnxruntime import InferenceSession, SessionOptions
 from tokenizers import Padding, Tokenizer
 
 MODEL = "Xenova/all-MiniLM-L6-v2"
+REVISION = "751bff37182d3f1213fa05d7196b954e230abad9"
 WIDTH = 384
 BATCH_SIZE = 32
 
 
 def embed(texts: Sequence[str]) -> NDArray[np.float32]:
     """The mean of each text's token vectors, scaled to length 1."""
-    tokenizer = Tokenizer.from_file(hf_hub_download(MODEL, "tokenizer.json"))
+    tokenizer = Tokenizer.from_file(hf_hub_download(MODEL, "tokenizer.json", revision=REVISION))
     tokenizer.padding = Padding()  # to the longest text of a batch
     encode = tokenizer.compile().encode_batch
     options = SessionOptions()
     options.intra_op_num_threads = 1
-    network = InferenceSession(hf_hub_download(MODEL, "onnx/model.onnx"), options)
+    network = InferenceSession(
+        hf_hub_download(MODEL, "onnx/model.onnx", revision=REVISION), options
+    )
     vectors = np.empty((len(texts), WIDTH), dtype=np.float32)
     by_length = np.argsort([len(text) for text in texts])
     for start in range(0, len(texts), BATCH_SIZE):
