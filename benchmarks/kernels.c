@@ -51,7 +51,11 @@ enum { READ_MATRIX, COMBINE, DOTS, MAX_PLUS, EXP_ROWS };
 /* A chain's kernels on one matrix of transitions, which stays in the cache. */
 void repeat(int kind, const double *matrix, ptrdiff_t n_rows, const double *in, double *out,
             ptrdiff_t n_times) {
-    typedef VECTOR_OF(uint64_t, 8) line;
+#ifdef __AVX512F__
+    typedef avx512_bits widest;
+#else
+    typedef bits widest;
+#endif
     KernelSet sets[4];
     runnable_sets(sets);
     const Kernels vector = *sets[0].kernels;
@@ -66,10 +70,12 @@ void repeat(int kind, const double *matrix, ptrdiff_t n_rows, const double *in, 
         } else if (kind == EXP_ROWS) {
             vector.exp_rows(out, matrix, 1, n_rows * STRIDE, &lowest);
         } else {
-            line seen[STRIDE / 8 + 1] = {0};
-            for (ptrdiff_t r = 0; r < n_rows; r++)
-                for (int k = 0; k < STRIDE / 8; k++) seen[k] |= ((line *)(matrix + r * STRIDE))[k];
-            for (int k = 0; k < STRIDE / 8; k++) ((line *)out)[k] = seen[k];
+            const widest *read = (const widest *)matrix;
+            widest seen[4] = {{0}}; /* few enough to stay in registers */
+            for (size_t at = 0; at + 4 <= n_rows * STRIDE * sizeof(double) / sizeof(widest); at += 4)
+                for (int k = 0; k < 4; k++) seen[k] |= read[at + k];
+            for (int k = 0; k < 4; k++) ((widest *)out)[k] = seen[k];
+            __asm__ volatile("" ::: "memory"); /* or the repeats might be dropped */
         }
     }
 }

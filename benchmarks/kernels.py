@@ -104,8 +104,8 @@ def _least(work: Any, *arguments: Any, repeats: int = REPEATS) -> float:
     return min(timed(lambda: work(*arguments))[0] for _ in range(repeats))
 
 
-def transitions(n_rows: int = 72, stride: int = 72, n_times: int = 2000) -> None:
-    """The transitions of 72 tags. The floor is to read them."""
+def transitions(n_rows: int = 48, stride: int = 48, n_times: int = 2000) -> None:
+    """The transitions of 48 tags, which fit the first cache. The floor is to read them."""
     names = "`combine`", "`dots`", "`max_plus`", "`exp_rows`"
     heading("Multiples of the floor", "the floor in µs", *names)
     matrix, vector, out = (aligned_zeros(n_rows, stride) for _ in range(3))
