@@ -1,6 +1,6 @@
 """Sharded against unsharded noun-phrase chunking, and two workers against one.
 
-python -m benchmarks.sharding            # F1, means of 3 seeds
+python -m benchmarks.sharding            # F1, the mean over seeds
 python -m benchmarks.sharding --speed    # on an idle machine with two cores or more
 """
 
