@@ -1,6 +1,11 @@
 from collections.abc import Iterable
 from typing import Any, final
 
+from skbandit._native.buffers import Buffer
+
+@final
+class Longs(Buffer): ...
+
 @final
 class NamedRows:
     def __len__(self) -> int: ...

@@ -41,3 +41,7 @@ class Vocabulary:
 @final
 class Search(Lookup):
     def __init__(self, vocabulary: Vocabulary, known: int | None) -> None: ...
+
+@final
+class Storage:
+    def __init__(self, text: Any, ends: Any, most_names: int, most_bytes: int) -> None: ...

@@ -10,6 +10,7 @@ from skbandit.structures._items import Sequences
 class Answers(Judge):
     targets: Sequences
     costs: NDArray[np.float64] | None
+    bounds: NDArray[np.int64] | None
     def __init__(
         self,
         targets: Sequences,

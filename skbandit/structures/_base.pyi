@@ -8,4 +8,7 @@ class Structure:
     step: int
     rows_compete: bool
     is_binary: bool
+    n_rows: int
+    n_parts: int
+    max_length: int
     def bind(self, items: Items) -> int: ...

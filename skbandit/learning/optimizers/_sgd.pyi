@@ -6,6 +6,8 @@ from numpy.typing import NDArray
 from skbandit.learning.state import State
 from skbandit.structures._inference import Linear
 
+SCHEDULES: tuple[str, ...]
+
 def averaged_weights(state: State) -> Linear: ...
 def iterate(state: State) -> NDArray[np.float64]: ...
 def shift(state: State, change: NDArray[np.float64]) -> None: ...
@@ -15,6 +17,8 @@ class Optimizer:
     alpha: float
     fit_intercept: bool
     average: bool
+    average_power: float
+    current: Linear
     def __init__(
         self,
         learning_rate: float,

@@ -1,1 +1,5 @@
-class AnswerModel: ...
+from typing import Any, final
+
+@final
+class AnswerModel:
+    def __init__(self, design: Any) -> None: ...

@@ -1,4 +1,4 @@
-from typing import Any
+from typing import Any, final
 
 from skbandit.feedback._measures import Measure
 
@@ -7,9 +7,11 @@ class LossModel: ...
 class RightOrWrong(LossModel):
     def __init__(self, lapse: float = 0) -> None: ...
 
+@final
 class WrongCount(LossModel):
     def __init__(self, n_guesses: int) -> None: ...
 
+@final
 class Guesses(LossModel):
     def __init__(
         self,
