@@ -123,7 +123,7 @@ cdef class Table(Judge):
 
 
 cdef class Ndcg(Table):
-    """1 − NDCG. The table has each candidate's gain over its list's ideal DCG, or NaN if that is 0."""
+    """1 − NDCG, from each candidate's gain over its list's ideal DCG; NaN where that is 0."""
 
     cdef int rate(self, Py_ssize_t i, Output output, Answer* answer) except -1 nogil:
         cdef double loss = 1

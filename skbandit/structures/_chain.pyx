@@ -51,7 +51,7 @@ cdef struct Run:
 
 @cython.final
 cdef class Chain(Structure):
-    """A linear chain. ``forbidden`` has a start and a length for each run of forbidden shared parts."""
+    """A linear chain. ``forbidden`` lists runs of shared parts, by start and length."""
 
     cdef readonly Py_ssize_t n_labels, order, n_groups, pad
     cdef readonly bint pair_features
@@ -60,7 +60,7 @@ cdef class Chain(Structure):
     cdef const Run* runs
     cdef Py_ssize_t n_runs
 
-    # The transitions' factors are exp(scale · score − shift); `lowest` is the least finite exponent.
+    # Of transitions: exp(scale · score − shift). `lowest` is the least finite exponent.
     cdef Doubles factors, logs
     cdef double shift, lowest
     cdef double* exponentiated

@@ -114,7 +114,7 @@ cdef class DualAscent(Optimizer):
         return self.standardiser.n_leaps > 0
 
     cdef void shrink(self, Structure structure, Leap leap) noexcept nogil:
-        """If a feature has turned out far larger, or a clock, what was learned for it must be far smaller.
+        """Shrink what was learned for a feature that has turned out far larger, or a clock.
 
         The intercept takes over what that gave at the feature's mean, which it had balanced.
         """
