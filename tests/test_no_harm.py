@@ -185,3 +185,8 @@ def test_a_reranker_that_meets_its_lists_again_and_again_stays_right(seed):
     for rows in np.arange(7500).reshape(-1, 50) % 300:
         model.partial_fit(lists[rows], best[rows])
         assert np.mean((lists @ model.coef_).argmax(axis=1) == best) > 0.95
+
+
+@pytest.mark.parametrize("seed", [7, 13, 32])  # where no alarm came in time
+def test_a_leap_from_rare_clicks_to_random_stars_lets_no_short_span_take_over(seed):
+    assert outlast(USELESS["random"], 7, seed)[1] > 0.85

@@ -68,7 +68,7 @@ class Comparison:
         fields = self.fields
         return fields.loss[model] + self.slopes[model] * (forecasts - fields.forecast[model])
 
-    def update(self, entries: NDArray[Any], rivals: list[int], n_ratings: float) -> None:
+    def update(self, entries: NDArray[Any], rivals: list[int], learner: Fields) -> None:
         """Take in a journal. ``rivals`` are the models that can read its kind of feedback."""
         fields, tuning = self.fields, self.tuning
         forecasts = entries["forecasts"] - entries["offset"][:, None]
@@ -82,13 +82,18 @@ class Comparison:
             slopes = np.where(np.arange(N_MODELS) > REWARD, 1, self.slopes)
             paired = entries["weight"] * is_paired
             kept = np.exp(-paired.sum() / tuning.record_window)
-            fields.errors = kept * fields.errors + paired @ (surprises - slopes * deviations) ** 2
+            errors = (surprises - slopes * deviations) ** 2
+            if learner.leader <= REWARD:
+                # Ratings that improve are no reason to forget, though a short span follows them.
+                has_improved = entries["level"] < fields.loss[REWARD]
+                errors[has_improved, REWARD + 1 :] = errors[has_improved, REWARD, None]
+            fields.errors = kept * fields.errors + paired @ errors
             fields.null_errors = kept * fields.null_errors + paired @ surprises[:, rivals[0]] ** 2
             fields.n_compared = kept * fields.n_compared + paired.sum()
 
         fields.worst_loss = entries["loss"].max(initial=fields.worst_loss)
         counts = weights.sum(axis=0)
-        kept = np.exp(-counts / max(tuning.record_window, n_ratings / 2))
+        kept = np.exp(-counts / max(tuning.record_window, learner.n_ratings / 2))
         weighted = weights * deviations
         fields.squares = kept * fields.squares + has_means * (weighted * deviations).sum(axis=0)
         fields.products = kept * fields.products + has_means * (weighted * surprises).sum(axis=0)

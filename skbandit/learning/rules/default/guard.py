@@ -110,15 +110,16 @@ class Guard:
         foretold, recent, usual = self._forecasts(entries, comparison, model)
         dispersion = max(0.1, 1 - fields.middling / (fields.thumbs_variance + 1))
         # The first two alternatives are that the recent level, or the usual one, foretells better.
-        level_gains = (
-            _fit(losses, np.array([recent, usual])) - _fit(losses, foretold)
-        ) / dispersion
+        level_gains = _fit(losses, np.array([recent, usual])) - _fit(losses, foretold)
         # The third is that the ratings are foretold as before, but much worse.
         errors, growth = (losses - foretold) ** 2, self.tuning.error_growth
         usual_error = fields.error or (record.errors[model] + 0.25) / (record.n_compared + 1)
         error_gains = (errors / (usual_error + 0.005) * (1 - 1 / growth) - np.log(growth)) / 2
-        gains = entries["weight"] * np.concatenate([level_gains, [error_gains]]).clip(-2, 2)
-        gains -= 1 / self.tuning.window  # so that a model as good as the null model comes to rest
+        gains = np.concatenate([level_gains / dispersion, [error_gains]]).clip(-2, 2)
+        # An allowance lets a model as good as the null model come to rest. For the recent level it
+        # is larger, or ratings with little noise would show any slight drift.
+        allowances = np.array([[1 / dispersion], [1], [1]]) / self.tuning.window
+        gains = entries["weight"] * gains - allowances
         paths = np.concatenate([fields.cusums[:, None], gains], axis=1).cumsum(axis=1)
         lowest = paths.min(axis=1)
         fields.cusums = paths[:, -1] - np.minimum(lowest, 0)
@@ -138,11 +139,10 @@ class Guard:
         """Of each loss: by a model, by the ratings' recent level, and by their usual level."""
         offsets, recent, usual = entries["offset"], entries["level"], comparison.fields.loss[model]
         plain = comparison.calibrated(entries["forecasts"][:, model] - offsets, model)
-        count = comparison.fields.count[model]
-        if count < self.tuning.level_window and self.fields.n_weighed:
-            # After a restart, the usual ratings are those with which the hold ended.
-            plain += (count > 0) * (self.fields.mean_loss - usual)
+        if comparison.fields.count[model] < self.tuning.level_window and self.fields.n_weighed:
+            # A restarted model has no record yet, so only the level at the hold's end is known.
             usual = self.fields.mean_loss
+            plain = np.full_like(recent, usual)
         # The best of a few variants counts. A model that is learning may earn better ratings than
         # it expects, and a new loss model shifts all the answer model's forecasts at once.
         variants = [plain, plain + np.minimum(0, recent - usual)]

@@ -10,7 +10,7 @@ from skbandit.learning.rules.default import learners
 from skbandit.learning.rules.default._fields import ENTRY, LEARNER, STREAM, fields_of
 from skbandit.learning.rules.default._memory import CORRECTION
 from skbandit.learning.rules.default._policy import prediction_weights
-from skbandit.learning.rules.default.comparison import ANSWER, N_MODELS, REWARD, Comparison, is_run
+from skbandit.learning.rules.default.comparison import ANSWER, N_MODELS, REWARD, Comparison
 from skbandit.learning.rules.default.design import Design
 from skbandit.learning.rules.default.guard import Finding, Guard
 from skbandit.learning.rules.default.posterior import Posterior
@@ -82,11 +82,11 @@ class Reviewer:
         comparison.fields.n_unrated += np.count_nonzero(entries["kind"] >= CORRECTION)
         rivals = self.rivals()
         if not self.guard.distrusts(entries, comparison):
-            comparison.update(entries, rivals, learner.n_ratings)
+            comparison.update(entries, rivals, learner)
         comparison.note_staleness(entries)
-        # A short span foretells a run of one rating best by forgetting all that it knew.
-        if (learner.leader <= REWARD and is_run(entries)) or not comparison.is_order_fair:
-            rivals = [model for model in rivals if model <= REWARD]
+        if not comparison.is_order_fair and REWARD in rivals:
+            # All the others favour recent ratings, and would win by foretelling their order.
+            rivals = [m for m in rivals if m == REWARD or m == ANSWER == learner.leader]
         needs_answers = learner.is_warm or comparison.are_all_alike
         if self.design.has_rewards and learner.n_ratings < tuning.window:
             needs_answers = needs_answers or learner.reward.n_columns > learner.reward.widest_head
