@@ -93,7 +93,7 @@ cdef class Default(Rule):
 
     def last_gradient(self):
         """That of the answer model's last visit to a rating, for each part of the last input."""
-        if self.answer.gradient.capacity < self.structure.n_parts:
+        if self.answer.gradient.capacity < self.structure.n_parts * sizeof(double):
             raise ValueError("The answer model has not read this input's rating.")
         return as_array(self.answer.gradient.data, self.structure.n_parts, float)
 
@@ -306,7 +306,8 @@ cdef class Default(Rule):
         else:
             stream.errors[1] = stream.errors[1] or stream.errors[0]
         follow(&stream.errors[<int>is_known], miss * miss * (window > 1), window)
-        follow(&stream.mean_loss, header.loss, window)
+        # Its own wandering would look like a changing world, once little else is left to explain.
+        follow(&stream.mean_loss, header.loss, window * max(1.0, stream.n_ratings / self.tuning.plenty))
         follow(&stream.familiarity, share, window)
         known.count += 1
         follow(&known.loss, header.loss, min(known.count, self.tuning.input_window))
