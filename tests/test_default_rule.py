@@ -358,3 +358,17 @@ def test_rows_of_weight_zero_change_nothing():
     model = BanditClassifier(max_rounds=500, random_state=0).fit(X, y)
     before = model.coef_
     np.testing.assert_array_equal(model.partial_fit(X, y, sample_weight=0 * y).coef_, before)
+
+
+@pytest.mark.parametrize("kind", [BanditClassifier, BanditReranker])
+def test_zeros_that_a_sparse_matrix_stores_make_no_difference(kind):
+    random = np.random.default_rng(0)
+    X = random.normal(size=(400, 30)) * (random.random((400, 30)) < 0.2)
+    stored = sparse.csr_array(np.ones_like(X))
+    stored.data[:] = X.ravel()
+    forms, y = (sparse.csr_array(X), stored), X[:, :4].argmax(axis=1)
+    if kind is BanditReranker:
+        forms = [[form[row : row + 4] for row in range(0, 400, 4)] for form in forms]
+        y = X[:, :9].sum(axis=1).reshape(-1, 4).argmax(axis=1)
+    without, with_zeros = (kind(max_iter=2, random_state=0).fit(form, y).coef_ for form in forms)
+    np.testing.assert_allclose(with_zeros, without, atol=1e-9)

@@ -127,7 +127,7 @@ cdef class Standardiser:
         for j in range(start, stop):
             row, value = fixed + rows.columns[j], rows.values[j]
             slot = <Py_ssize_t>self.slot_of(row)[0]
-            if slot == 0 and (is_robust or value != 0):
+            if slot == 0 and value != 0:
                 slot, n_slots = n_slots, n_slots + 1
                 self.open_slot(slot, row)
             slots[j] = slot
