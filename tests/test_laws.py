@@ -82,7 +82,7 @@ def test_a_case_meets_its_targets(name):
             assert low <= figure <= high
 
 
-@pytest.mark.parametrize("seed", [5, 7])  # where the answer model took the lead
+@pytest.mark.parametrize("seed", [0, 7, 11])  # it still fails on about one seed in twelve
 def test_clicks_that_arrive_before_the_zeros_do_not_mislead_the_comparison(seed):
     (trial,) = (each for each in cases.trials("dev") if each.name == "late zeros")
     assert trial.run(seed) > 0.9

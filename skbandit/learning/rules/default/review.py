@@ -84,9 +84,12 @@ class Reviewer:
         if not self.guard.distrusts(entries, comparison):
             comparison.update(entries, rivals, learner)
         comparison.note_staleness(entries)
-        if not comparison.is_order_fair and REWARD in rivals:
-            # All the others favour recent ratings, and would win by foretelling their order.
-            rivals = [m for m in rivals if m == REWARD or m == ANSWER == learner.leader]
+        if not comparison.is_order_fair:
+            # What favours recent ratings would win by foretelling their order. The short spans are
+            # barred, and the answer model may take over only if the reward model has clearly lost.
+            leads = comparison.leads()
+            may_lead = learner.leader == ANSWER or leads[ANSWER] - leads[REWARD] > tuning.defeat
+            rivals = [m for m in rivals if m == REWARD or (m == ANSWER and may_lead)] or rivals
         needs_answers = learner.is_warm or comparison.are_all_alike
         if self.design.has_rewards and learner.n_ratings < tuning.window:
             needs_answers = needs_answers or learner.reward.n_columns > learner.reward.widest_head
