@@ -1,7 +1,7 @@
 """skbandit and its peers, run alternately. Each ratio is the peer's time over ours.
 
 python -m benchmarks.speed [default] [tag] [train] [serve] [callable] [threads]
-                           [embeddings] [linucb] [bio] [sentence] [start]
+                           [embeddings] [linucb] [sentence] [start]
 """
 
 import multiprocessing

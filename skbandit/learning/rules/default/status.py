@@ -115,7 +115,8 @@ class Status:
     def __str__(self) -> str:
         state = "Learning" if self.is_learning else "Not learning"
         held = f", of which {self.n_held_back:,} are held back" if self.n_held_back else ""
-        lines = [f"{state}: {self.n_ratings:,} ratings{held}.", self.reason]
+        ratings = "1 rating" if self.n_ratings == 1 else f"{self.n_ratings:,} ratings"
+        lines = [f"{state}: {ratings}{held}.", self.reason]
         if self.forgetting:
             lines.append(f"It goes by about the last {1 / self.forgetting:,.0f} ratings.")
         if self.changed_at is not None:
