@@ -1,8 +1,7 @@
 """The data sets and splits that all benchmarks share. ``benchmarks.sources`` finds their files."""
 
 import csv
-import html
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -15,11 +14,10 @@ from sklearn.utils import shuffle
 from benchmarks.sources import data_path
 from skbandit.datasets import fetch_conll2000, fetch_ocr, fetch_r8
 from skbandit.features.templates import chunking_features, token_features
-from skbandit.io import read_nbest, read_references, read_svmlight, read_weights
+from skbandit.io import read_nbest, read_svmlight, read_weights
 from skbandit.io._text import Lines
 
 Part = tuple[Any, Any]
-Sentence = list[tuple[str, str]]
 
 CACHE = Path(__file__).with_name(".cache")
 SEED = 0
@@ -57,21 +55,6 @@ def noun_phrases() -> Splits:
 def all_chunks() -> Splits:
     """All eleven chunk types. One label, I-LST, occurs only in the test set."""
     return conll2000().map(lambda X, y: (list(map(chunking_features, X)), y))
-
-
-def rare_chunks() -> Splits:
-    """Four rare chunk types, so that most sentences have no chunk or one."""
-    return _chunks({"ADJP", "ADVP", "SBAR", "PRT"})
-
-
-def parts_of_speech() -> Splits:
-    """The part-of-speech tags of CoNLL-2000, from the words alone."""
-    return _from_words(lambda tag, chunk: tag)
-
-
-def many_labels() -> Splits:
-    """Tag and chunk label joined, from the words alone. Dev and test have unseen labels."""
-    return _from_words(lambda tag, chunk: f"{tag}+{chunk}")
 
 
 def snips() -> Splits:
@@ -159,16 +142,6 @@ def swahili_weights(run: int = 1) -> dict[str, float]:
     return read_weights(data_path(f"nbest_en_sw_moses/run{run}.dense.gz"))
 
 
-def french_news() -> Splits:
-    """500 French-English lists: the even for training, the odd as both dev and test."""
-    X = read_nbest(data_path("nbest_fr_en_news/test.nbest.gz"))
-    published = read_references(data_path("nbest_fr_en_news/newstest2010.en.tok.gz"))
-    # The lists translate the end of newstest2010, in lower case and without Moses' escapes.
-    y = [html.unescape(line.lower()).replace(" @-@ ", "-") for line in published[-len(X) :]]
-    odd = X[1::2], y[1::2]
-    return Splits(train=(X[::2], y[::2]), dev=odd, test=odd)
-
-
 def mq2008() -> Splits:
     """LETOR 4.0, fold 1: dense candidate lists, and losses of 1 - relevance / 2."""
 
@@ -184,15 +157,6 @@ def _chunks(kinds: Collection[str]) -> Splits:
         return [label if label[2:] in kinds else "O" for label in labels]
 
     return all_chunks().map(lambda X, y: (X, list(map(keep, y))))
-
-
-def _from_words(make_label: Callable[[str, str], str]) -> Splits:
-    def convert(sentences: Sequence[Sentence], chunks: Sequence[list[str]]) -> Part:
-        X = [token_features([word for word, _ in sentence]) for sentence in sentences]
-        tags = ([tag for _, tag in sentence] for sentence in sentences)
-        return X, [list(map(make_label, *pair)) for pair in zip(tags, chunks, strict=True)]
-
-    return conll2000().map(convert)
 
 
 def _shuffled(X: Any, y: Any) -> Part:
