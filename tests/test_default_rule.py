@@ -158,14 +158,6 @@ def test_a_poor_belief_does_not_overrule_the_right_loss_model(data_dir, loss_mod
     assert task.quality(model) > 0.87, task.quality(model)  # 0.83 if read as Hamming losses
 
 
-def test_a_hamming_count_is_shared_fairly_among_labels_that_move_together(data_dir):
-    from benchmarks.scoreboard.taggers import Shuffle
-
-    corpus = Shuffle("Snips", seed=0)
-    model = corpus.tagger(0, feedback_fn="hamming", max_rounds=6000).fit(*corpus.data)
-    assert corpus.f1(model) > 0.5  # 0.4 from the tilt alone
-
-
 def test_a_star_too_few_is_not_taken_for_a_mistake(data_dir):
     from benchmarks import judges
     from benchmarks.trials import NOUN_PHRASES

@@ -87,16 +87,29 @@ def test_right_or_wrong(case, loss):
     assert_allclose(found, sincere * wanted, atol=1e-6)
 
 
-@cases(LONG)
-@pytest.mark.parametrize("n_wrong", [0, 1, 3])
-def test_hamming(case, n_wrong, rater_model, monkeypatch):
-    w, shown = case.random_weights(size=0.5), case.outputs[7]
+def assert_hamming_gradient(case, w, shown, n_wrong, rater_model, monkeypatch):
     loss = n_wrong / len(shown)
     wanted = exact(
         case, w, density(loss, np.not_equal(case.outputs, shown).mean(axis=1), rater_model)
     )
     log = logged([shown], loss=[loss])
     assert_sampled_gradient(case, w, log, wanted, monkeypatch, loss_model="hamming")
+
+
+@cases(LONG)
+@pytest.mark.parametrize("n_wrong", [0, 1, 3])
+def test_hamming(case, n_wrong, rater_model, monkeypatch):
+    w, shown = case.random_weights(size=0.5), case.outputs[7]
+    assert_hamming_gradient(case, w, shown, n_wrong, rater_model, monkeypatch)
+
+
+@pytest.mark.parametrize("n_wrong", [1, 2, 3])
+def test_hamming_where_labels_move_together(n_wrong, rater_model, monkeypatch):
+    """A tilt alone would take one wrong label for a share of a wholly wrong run."""
+    case = chain(4)
+    w = case.random_weights(size=0.3)
+    w[:9] += 2 * np.eye(3).ravel()  # the transitions from a label to itself
+    assert_hamming_gradient(case, w, [0, 0, 0, 0], n_wrong, rater_model, monkeypatch)
 
 
 def views(answer, overlooked):
