@@ -317,6 +317,29 @@ def test_a_feature_that_changes_its_size_does_not_derail_learning(fault):
     assert hurt > plain - 0.04 > 0.75
 
 
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(("rows", "factor"), [(slice(500), 1e-20), (500, 1e9), (500, 1e99)])
+@pytest.mark.parametrize("estimator", [BanditClassifier, BanditReranker])
+def test_the_reward_model_keeps_a_feature_that_changes_its_size(estimator, rows, factor):
+    for seed in range(3):
+        random = np.random.default_rng(seed)
+        X = random.normal(size=(2000, 2))
+        rates = 0.3 + 0.2 * np.tanh(X[:, :1] * [1, -1])
+        odd = X.copy()
+        odd[rows, 0] *= factor
+        if estimator is BanditReranker:
+            X, odd = (np.stack([Z, -Z], axis=1) for Z in (X, odd))
+        model = estimator(random_state=seed)
+        if estimator is BanditClassifier:
+            model.set_params(classes=[0, 1])
+        for batch in np.split(np.arange(2000), 100):
+            shown, log_prob = model.sample(odd[batch])
+            clicks = random.random(20) < rates[batch, shown]
+            model.partial_fit(odd[batch], logged(shown, reward=clicks, log_prob=log_prob))
+        assert model.status_.rating_model == "reward"
+        assert np.mean(model.predict(X) == rates.argmax(axis=1)) > 0.85
+
+
 def test_rbf_features_of_an_outlying_landmark_do_not_derail_learning(data_dir):
     from benchmarks.scoreboard import tables
 

@@ -62,7 +62,7 @@ cdef struct RewardFields:
     # One more than the last column seen. Those past the head are the tail: its mean number of
     # entries in an observation, and the prior variance that they have together.
     double n_columns, n_tail_rows, tail_entries, tail_variance
-    # The most columns that the head may have; whether one has turned up that it has no prior for.
+    # The most columns that the head may have; whether one has appeared, or outgrown its prior.
     double widest_head, has_news
     double needs_origin
 

@@ -24,6 +24,7 @@ cdef class RewardModel:
     cdef Py_ssize_t head, size, n_blocks, stride
     cdef double* origin
     cdef double* largest
+    cdef double* strays
     cdef double* n_records
     cdef double* gram
     cdef double* shared
@@ -54,6 +55,7 @@ cdef class RewardModel:
     cdef double tail_variance(self) noexcept nogil
     cdef double variance_of(self, Py_ssize_t column, double precision, double value) noexcept nogil
     cdef double spread(self, Py_ssize_t span, Py_ssize_t block) noexcept nogil
+    cdef void meet_head(self) noexcept nogil
     cdef void meet_tail(self) noexcept nogil
     cdef void learn_tail(self, double error, double total) noexcept nogil
     cdef void publish(self, Py_ssize_t block) noexcept nogil

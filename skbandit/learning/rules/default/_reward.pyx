@@ -22,6 +22,9 @@ cdef enum:
     # The intercept and the start's score come before the head.
     FIRST = 2
 
+# A value leaps if it is so many times its predictor's largest.
+cdef double LEAP = 30
+
 cdef Column _column
 COLUMN = np.asarray(<Column[:1]>&_column).dtype
 
@@ -39,6 +42,7 @@ cdef class RewardModel:
         self.size, self.head = size, (size - FIRST) // (1 if self.has_labels else 2)
         self.origin = doubles(vectors["reward/origin"], size)
         self.largest = doubles(vectors["reward/largest"], size)
+        self.strays = doubles(vectors["reward/strays"], size)
         self.n_records = doubles(vectors["reward/records"], size)
         self.gram = doubles(vectors["reward/gram"], self.n_blocks * (size + 1) * (size + 1))
         self.shared = doubles(vectors["reward/shared"], N_SPANS * size)
@@ -163,7 +167,7 @@ cdef class RewardModel:
         cdef double* z = self.predictors.data
         cdef double* gain = self.gain.data
         cdef double* matrix
-        cdef double total, error, value
+        cdef double total, error
         cdef Py_ssize_t i, span, size = self.size
         if not weight > 0:
             return
@@ -172,6 +176,7 @@ cdef class RewardModel:
             memcpy(self.origin + i, z + i, (size - i) * sizeof(double))
             memset(z + i, 0, (size - i) * sizeof(double))
             self.fields.needs_origin = 0
+        self.meet_head()
         self.meet_tail()
         cdef double noise = 1 / weight + self.tail_variance()
         z[size] = reward - self.tail_mean()
@@ -189,18 +194,32 @@ cdef class RewardModel:
         for i in range(size + 1):
             if z[i]:
                 vector.mix(matrix + i * (size + 1), 1, z, z[i] / noise, size + 1)
-        for i in range(size):
+        self.fields.n_observations += 1
+        self.fields.summed_weight += 1 / noise
+        self.publish(self.block)
+
+    cdef void meet_head(self) noexcept nogil:
+        """Note the predictors' records. The first value that leaps is a stray, and is left out.
+
+        It would pin its weight at 0. A second one is the predictor's new scale, and asks for a solve
+        at once, since rank-one updates of the old scale's prior would lose their digits.
+        """
+        cdef double* z = self.predictors.data
+        cdef double value
+        cdef Py_ssize_t i
+        for i in range(self.size):
             value = fabs(z[i])
             if i >= FIRST and not self.has_labels:
                 value *= i >= FIRST + self.head
                 value = max(value, (<Tally*>self.tallies.data)[(i - FIRST) % self.head].size)
-            if value > self.largest[i]:
-                self.fields.has_news += self.largest[i] == 0
-                self.largest[i] = value
-                self.n_records[i] += 1
-        self.fields.n_observations += 1
-        self.fields.summed_weight += 1 / noise
-        self.publish(self.block)
+            if value <= self.largest[i]:
+                continue
+            if self.largest[i] and value > LEAP * max(self.largest[i], self.strays[i]):
+                self.strays[i], z[i] = value, 0
+                continue
+            self.fields.has_news += value > LEAP * self.largest[i]
+            self.largest[i] = value
+            self.n_records[i] += 1
 
     cdef void meet_tail(self) noexcept nogil:
         """Count the tail's entries, and give a new column a prior by its first value."""

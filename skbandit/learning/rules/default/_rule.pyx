@@ -501,7 +501,7 @@ cdef class Default(Rule):
         cdef double worst = 0.5 if is_choice else 1 + rating.header.input_effect
         cdef double tail = self.reward.tail_mean()
         for span in range(N_SPANS if entry != NULL and rating.header.kind != CORRECTED else 0):
-            entry.forecasts[1 + span] = worst - self.reward.mean(span) - tail
+            entry.forecasts[1 + span] = _bounded(worst - self.reward.mean(span) - tail)
         self.reward.learn(worst - rating.loss, rating.header.precision * rating.credence)
         return 0
 
@@ -554,7 +554,9 @@ cdef class Default(Rule):
                         entry.standings[0] = self.clicks.standing(rating, t, self.scores, 0)
                         entry.standings[1] = self.clicks.standing(rating, t, self.policy.scores.data, 1)
                     for span in range(N_SPANS):
-                        entry.forecasts[1 + span] = 1 - expected * (1 + self.reward.mean(span) - mean)
+                        entry.forecasts[1 + span] = _bounded(
+                            1 - expected * (1 + self.reward.mean(span) - mean)
+                        )
         self.clicks.learn(rating)
         return 0
 
@@ -590,6 +592,11 @@ cdef class Default(Rule):
         elif self.answer.reads(&rating):
             self.answer.replay(self.workspace, &rating, &self.random)
         return 0
+
+
+cdef inline double _bounded(double forecast) noexcept nogil:
+    """Or the forecast for one stray input would spoil a model's record for good."""
+    return clip(forecast, -1, 2)
 
 
 cdef double _mean_loss(const Rating* rating) noexcept nogil:

@@ -71,6 +71,7 @@ def shapes(n_spans: int, n_blocks: int, size: int) -> dict[str, tuple[int, ...]]
         "origin": (size,),
         "largest": (size,),
         "records": (size,),  # how often it has been broken
+        "strays": (size,),  # the largest value that was left out
         "gram": (n_blocks, size + 1, size + 1),
         "sums": (n_spans, n_blocks, size + 1, size + 1),
         "shared": (n_spans, size),
