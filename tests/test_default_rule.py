@@ -217,17 +217,17 @@ WARPS = [
 
 
 @pytest.mark.parametrize("memory_size", ["auto", 0])
-@pytest.mark.parametrize(("units", "offset"), WARPS)
-def test_a_reranker_ignores_the_units_and_offsets_of_its_features(units, offset, memory_size):
+def test_a_reranker_ignores_the_units_and_offsets_of_its_features(memory_size):
     random = np.random.default_rng(0)
     X = random.normal(size=(300, 8, 4))
     best = (X @ [1, -1, 0.5, 0]).argmax(axis=1)
-    warped = X * units + offset * random.normal(size=(300, 1, 4))
+    shifts = random.normal(size=(300, 1, 4))
+    warped = [X * units + offset * shifts for units, offset in (warp.values for warp in WARPS)]
     for seed in range(30):  # one run in ten may derail where the others look fine
         model = BanditReranker(memory_size=memory_size, random_state=seed)
-        plain, odd = (model.fit(Z, best).score(Z, best) for Z in (X, warped))
-        assert min(plain, odd) > 0.9
-        assert odd > plain - 0.03
+        plain, *odd = (model.fit(Z, best).score(Z, best) for Z in (X, *warped))
+        assert min(plain, *odd) > 0.9
+        assert min(odd) > plain - 0.03
 
 
 @pytest.mark.parametrize("memory_size", ["auto", 0])
