@@ -23,7 +23,6 @@ PREPARERS = {
     "jester": ratings.jester,
     "mqm_ted": ratings.mqm_ted,
     "mqm_three_raters": ratings.mqm_three_raters,
-    "nbest_fr_en_news": corpora.french_news,
     "ner_crowd": corpora.ner_crowd,
     "qa_feedback": ratings.qa_feedback,
     "routellm": tables.routellm,

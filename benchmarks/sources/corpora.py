@@ -22,10 +22,6 @@ def snips(files: Files) -> Files:
     return {name.replace("/", "."): content for name, content in files.items()}
 
 
-def french_news(files: Files) -> Files:
-    return {name.removesuffix(".original"): content for name, content in files.items()}
-
-
 def cdec_forests(files: Files) -> Files:
     return files | {"urdu.weights": files["weights-fsa"]}
 
