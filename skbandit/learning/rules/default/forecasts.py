@@ -27,10 +27,9 @@ def expected_losses(
         return _of_clicks(forecaster, items, outputs, pages["level"])
     found = forecaster.foretell(items, outputs)
     means, variances = found["answer" if learner.leader == ANSWER else "reward"].T
-    if (
-        learner.leader == ANSWER and learner.answer.rater_model.noise.count > 10
-    ):  # it has had ratings
-        comparison, noise = Comparison(state, design.tuning), learner.answer.rater_model.noise
+    noise = learner.answer.rater_model.noise
+    if learner.leader == ANSWER and noise.count > 10:  # it has had ratings
+        comparison = Comparison(state, design.tuning)
         best, worst = comparison.calibrated(np.array([0.0, 1.0]), ANSWER)
         if design.is_choice and design.has_labels:
             # Unlikely classes are seldom shown. They share the chance that a sure one lacks.

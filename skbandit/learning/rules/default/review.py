@@ -84,10 +84,10 @@ class Reviewer:
         if not self.guard.distrusts(entries, comparison):
             comparison.update(entries, rivals, learner)
         comparison.note_staleness(entries)
+        leads = comparison.leads()
         if not comparison.is_order_fair:
             # What favours recent ratings would win by foretelling their order. The short spans are
             # barred, and the answer model may take over only if the reward model has clearly lost.
-            leads = comparison.leads()
             may_lead = learner.leader == ANSWER or leads[ANSWER] - leads[REWARD] > tuning.defeat
             rivals = [m for m in rivals if m == REWARD or (m == ANSWER and may_lead)] or rivals
         needs_answers = learner.is_warm or comparison.are_all_alike
@@ -96,7 +96,6 @@ class Reviewer:
         usual = learners.usual_leader(self.design, needs_answers)
         present, usual = int(learner.leader), usual if usual in rivals else rivals[0]
         leader = comparison.leader(present, usual, rivals, self.caution())
-        leads = comparison.leads()
         # The reward model's spans share their work, so what can rest is that or the answer model.
         others = [leads[m] for m in rivals if (m == ANSWER) != (leader == ANSWER)]
         has_won = not others or leads[leader] - max(others) > tuning.defeat
